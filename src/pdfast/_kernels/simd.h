@@ -1,0 +1,63 @@
+/* Vector primitives at the compile target's native width, as f32_* and f64_*.
+ * Kernels reach them through simd32.pxd and simd64.pxd, and use + - * / directly.
+ * A compiler without GNU vector types (MSVC) gets vectors of one lane. */
+#ifndef PDFAST_SIMD_H
+#define PDFAST_SIMD_H
+
+#include <math.h>
+#include <stdint.h>
+#include <string.h>
+
+#if !defined(__GNUC__) || defined(PDFAST_ONE_LANE)
+#define SIMD_BYTES 0
+#elif defined(__AVX512F__)
+#define SIMD_BYTES 64
+#define X86_PREFIX _mm512_
+#elif defined(__AVX2__)
+#define SIMD_BYTES 32
+#define X86_PREFIX _mm256_
+#elif defined(__SSE2__)
+#define SIMD_BYTES 16
+#define X86_PREFIX _mm_
+#else
+#define SIMD_BYTES 16
+#endif
+
+#ifdef X86_PREFIX
+#include <immintrin.h>
+#endif
+
+#ifdef __GNUC__
+#define SIMD_INLINE static inline __attribute__((always_inline))
+#else
+#define SIMD_INLINE static __forceinline
+#endif
+
+#define SIMD_PASTE(a, b, c) a##b##c
+#define SIMD_JOIN(a, b, c) SIMD_PASTE(a, b, c)
+
+#define REAL float
+#define BITS uint32_t
+#define OP(name) f32_##name
+#define X86(name) SIMD_JOIN(X86_PREFIX, name, _ps)
+#define X86_MASK(name) SIMD_JOIN(X86_PREFIX, name, _ps_mask)
+#define MANTISSA 23
+#define BIAS 127
+#define EXP_LIMIT 87
+#define EXP_TERMS 7
+#define LOG_TERMS 4
+#include "simd_ops.h"
+
+#define REAL double
+#define BITS uint64_t
+#define OP(name) f64_##name
+#define X86(name) SIMD_JOIN(X86_PREFIX, name, _pd)
+#define X86_MASK(name) SIMD_JOIN(X86_PREFIX, name, _pd_mask)
+#define MANTISSA 52
+#define BIAS 1023
+#define EXP_LIMIT 708
+#define EXP_TERMS 13
+#define LOG_TERMS 10
+#include "simd_ops.h"
+
+#endif

@@ -1,0 +1,67 @@
+"""The contract between criteria and searches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdfast.criteria.problem import Problem
+
+Subset = tuple[int, ...]
+"""Column positions, in increasing order."""
+
+Batch = NDArray[np.int32]
+"""C-ordered, a subset a row: increasing column positions, padded with -1 at the end."""
+
+
+def to_batch(subsets: Sequence[Sequence[int]]) -> Batch:
+    """Pack sorted subsets into a batch."""
+    sizes = np.array([len(subset) for subset in subsets], dtype=np.intp)
+    batch = np.full((len(subsets), sizes.max(initial=1)), -1, dtype=np.int32)
+    batch[np.arange(batch.shape[1]) < sizes[:, None]] = [j for subset in subsets for j in subset]
+    return batch
+
+
+def to_subsets(batch: Batch) -> list[Subset]:
+    """Unpack a batch."""
+    sizes = (batch >= 0).sum(axis=1).tolist()
+    return [tuple(row[:size]) for row, size in zip(batch.tolist(), sizes, strict=True)]
+
+
+class Scorer(ABC):
+    """A criterion bound to a table: read-only, picklable and safe to share between threads."""
+
+    description: str
+    """What the score is, as a phrase for the printed result."""
+    engine: str = "native"
+    """What runs the fits. Any engine but "native" holds the GIL, and so gets processes."""
+    budget: int = 10_000
+    """The most subsets that `max_features="auto"` may ask for."""
+    fits_per_subset: int = 1
+    """The number of models behind one score."""
+
+    @abstractmethod
+    def score(self, batch: Batch) -> NDArray[np.float64]:
+        """Return each subset's score: higher is better, and NaN is a failure.
+
+        A score must not depend on the rest of the batch. Neighbouring rows often differ in their
+        last column only, so work on their common prefix is worth keeping.
+        """
+
+    def explain_failure(self, subset: Subset) -> str:
+        """Say why this subset scored NaN."""
+        return "its score is not a number"
+
+    def identity(self) -> Iterable[Any]:
+        """Return what, besides the table, decides the scores. Checkpoints are tied to it."""
+        return [self.description]
+
+
+@runtime_checkable
+class Criterion(Protocol):
+    """What a subset is worth. Any object with this method can be passed as `criterion`."""
+
+    def prepare(self, problem: Problem) -> Scorer | Callable[[Subset], float]:
+        """Return a function from column positions to a score, or a `Scorer` for whole batches."""

@@ -1,0 +1,127 @@
+"""Executors run pure tasks of the form `function(shared, *arguments)`."""
+
+import concurrent.futures
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, Self
+
+from joblib import parallel_config
+from joblib.externals.loky import get_reusable_executor
+
+from pdfast.execution.threads import worker_count
+
+Task = Any
+"""A handle on a submitted task, whose `result()` returns or raises."""
+
+
+class Executor:
+    """Runs each task at once in the calling thread. Subclasses run them elsewhere."""
+
+    task_seconds = 0.05
+    """How long a task should last: long beside its overhead, short beside a user's patience."""
+
+    def __init__(self, shared: Any) -> None:
+        self.shared = shared
+
+    def slots(self) -> int:
+        """Return how many unfinished tasks keep every worker busy just now."""
+        return 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
+        """Start `function(shared, *arguments)`."""
+        task: concurrent.futures.Future[Any] = concurrent.futures.Future()
+        task.set_result(function(self.shared, *arguments))
+        return task
+
+    def wait(self, tasks: Collection[Task], timeout: float) -> Collection[Task]:
+        """Return the finished tasks, as soon as there is one or `timeout` seconds have passed."""
+        return concurrent.futures.wait(tasks, timeout, concurrent.futures.FIRST_COMPLETED).done
+
+    def map(self, function: Callable[..., Any], items: Iterable[Any]) -> Iterator[Any]:
+        """Yield `function(shared, item)` for each item, in order."""
+        numbered = enumerate(items)
+        running: dict[Task, int] = {}
+        finished: dict[int, Any] = {}
+        position = 0
+        while True:
+            while len(running) < self.slots() and (entry := next(numbered, None)):
+                running[self.submit(function, entry[1])] = entry[0]
+            if not running:
+                return
+            for task in self.wait(running, timeout=0.2):
+                finished[running.pop(task)] = task.result()
+            while position in finished:
+                yield finished.pop(position)
+                position += 1
+
+    def close(self) -> None:
+        """Drop unfinished tasks and release the workers."""
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class ThreadExecutor(Executor):
+    """For tasks that spend their time in kernels."""
+
+    def __init__(self, shared: Any, n_workers: int) -> None:
+        super().__init__(shared)
+        self._n_workers = n_workers
+        self._pool = concurrent.futures.ThreadPoolExecutor(n_workers, "pdfast")
+
+    def slots(self) -> int:
+        return self._n_workers + 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
+        return self._pool.submit(function, self.shared, *arguments)
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+
+class ProcessExecutor(Executor):
+    """For tasks that hold the GIL. It runs on joblib's process pool."""
+
+    task_seconds = 0.4
+
+    def __init__(self, shared: Any, n_workers: int) -> None:
+        super().__init__(shared)
+        self._n_workers = n_workers
+        one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+        self._pool = get_reusable_executor(n_workers, timeout=60, env=one_thread)
+        self._unfinished: set[Task] = set()
+
+    def slots(self) -> int:
+        return self._n_workers + 1
+
+    def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
+        task = self._pool.submit(run_alone, function, self.shared, *arguments)
+        self._unfinished.add(task)
+        task.add_done_callback(self._unfinished.discard)
+        return task
+
+    def close(self) -> None:
+        for task in list(self._unfinished):
+            task.cancel()
+
+
+def run_alone(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Run a task on a worker, where nested `n_jobs` must not start more workers."""
+    with parallel_config(backend="sequential"):
+        return function(*arguments)
+
+
+def open_executor(
+    shared: Any, *, n_jobs: int | None, client: Any = None, holds_gil: bool = False
+) -> Executor:
+    """Choose where tasks run. Use the executor in a `with` block."""
+    if client is not None:
+        from pdfast.execution.cluster import ClusterExecutor
+
+        return ClusterExecutor(shared, client)
+    n_workers = worker_count(n_jobs)
+    if n_workers == 1:
+        return Executor(shared)
+    return (ProcessExecutor if holds_gil else ThreadExecutor)(shared, n_workers)

@@ -1,0 +1,1 @@
+"""Classifiers: KNN, MFNN, ANFIS and the PDD-ET ensemble, one module each."""
