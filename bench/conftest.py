@@ -1,0 +1,69 @@
+"""The `race` fixture, and the table of ratios that ends a benchmark run."""
+
+import time
+import tracemalloc
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+ROWS = []
+
+
+def fastest(function, seconds=0.5):
+    """Return the best time of as many calls as fit into `seconds`, and at least one."""
+    times = []
+    while sum(times) < seconds:
+        start = time.perf_counter()
+        function()
+        times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def peak_megabytes(function):
+    """Return the most memory that Python, NumPy and the kernels hold at once during a call."""
+    tracemalloc.start()
+    try:
+        function()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.fixture
+def race(benchmark, request):
+    """Time `ours` and its peers at equal threads, record the ratio, and return our result.
+
+    `peers` maps a name to a function to time, or to the seconds that the same job takes it (for a
+    peer timed on a sample of the job). The fastest one counts. `floor` and `goal` are ratios to
+    print beside ours. `memory=False` saves the extra call that measures peak memory.
+    """
+
+    def run(ours, peers=None, *, floor=None, goal=None, threads=1, rounds=None, memory=True):
+        with threadpool_limits(threads):
+            megabytes = peak_megabytes(ours) if memory else None
+            result = benchmark.pedantic(ours, rounds=rounds) if rounds else benchmark(ours)
+            times = {k: fastest(v) if callable(v) else v for k, v in (peers or {}).items()}
+        seconds = benchmark.stats.stats.min
+        peer = min(times, key=times.get, default=None)
+        ratio = times[peer] / seconds if peer else None
+        benchmark.extra_info.update(peers=times, ratio=ratio, peak_megabytes=megabytes)
+        name = request.node.name.removeprefix("test_")
+        ROWS.append((name, seconds, peer, ratio, floor, goal, megabytes))
+        return result
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter):
+    def number(value):
+        return "" if value is None else f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+    if not ROWS:
+        return
+    line = "{:<58} {:>9} {:<22} {:>11} {:>8} {:>10} {:>8} {}".format
+    terminalreporter.section("pdfast beside its peers")
+    terminalreporter.line(line("", "seconds", "peer", "ratio", "floor", "goal", "peak MB", ""))
+    for name, seconds, peer, ratio, floor, goal, megabytes in ROWS:
+        verdict = "BELOW FLOOR" if floor and ratio < floor else ""
+        figures = map(number, (ratio, floor, goal, megabytes))
+        terminalreporter.line(line(name, number(seconds), peer or "", *figures, verdict))
