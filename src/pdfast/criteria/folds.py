@@ -1,0 +1,114 @@
+"""Turn a `cv` argument into folds that never put one subject on both sides."""
+
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold
+from sklearn.utils import check_random_state
+
+Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
+"""The positions of the training rows and of the test rows."""
+
+
+def make_folds(
+    cv: Any,
+    y: ArrayLike,
+    groups: ArrayLike | None,
+    random_state: Any = None,
+    *,
+    X: ArrayLike | None = None,
+) -> list[Fold]:
+    """Return the (train, test) row positions that `cv` stands for.
+
+    Parameters
+    ----------
+    cv : int, splitter or iterable of (train, test)
+        An integer asks for that many stratified folds, of whole subjects when there are groups.
+        It is capped at the number of subjects in the rarest class.
+    y : array of shape (n_rows,)
+        The class labels.
+    groups : array of shape (n_rows,) or None
+        Each row's subject. Folds that put a subject on both sides are refused.
+    random_state : int, RandomState or None
+        Shuffles the subjects of an integer `cv`. None keeps their order.
+    X : array of shape (n_rows, n_columns), optional
+        Handed to a splitter, for the few that read it.
+
+    Examples
+    --------
+    >>> folds = make_folds(5, y=[0, 0, 0, 1, 1, 1], groups=["a", "a", "b", "c", "d", "d"])
+    >>> [test.tolist() for train, test in folds]
+    [[0, 1, 3], [2, 4, 5]]
+    """
+    labels = np.asarray(y)
+    subjects = None if groups is None else np.unique(np.asarray(groups), return_inverse=True)[1]
+    if isinstance(cv, Integral):
+        return _stratified_folds(int(cv), labels, subjects, random_state)
+
+    if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise TypeError(
+            f"cv must be a number of folds, a splitter or a list of (train, test), not {cv!r}."
+        )
+    with warnings.catch_warnings():
+        # The check below says more than scikit-learn's warning, and only when it matters.
+        warnings.filterwarnings("ignore", "The groups parameter is ignored")
+        table = np.zeros((len(labels), 1)) if X is None else X
+        pairs = list(cv.split(table, labels, groups) if hasattr(cv, "split") else cv)
+    if not pairs:
+        raise ValueError("cv gave no folds. A generator can be used once only: pass a list.")
+    folds = [(_rows(train, len(labels)), _rows(test, len(labels))) for train, test in pairs]
+    if subjects is not None:
+        _refuse_shared_subjects(folds, subjects)
+    return folds
+
+
+def _stratified_folds(
+    n_folds: int, y: NDArray[Any], subjects: NDArray[np.intp] | None, random_state: Any
+) -> list[Fold]:
+    if n_folds < 2:
+        raise ValueError(f"cv must be at least 2 folds, not {n_folds}.")
+    classes, codes = np.unique(y, return_inverse=True)
+    owners = np.arange(len(y)) if subjects is None else subjects
+    counts = np.bincount(np.unique(owners * len(classes) + codes) % len(classes))
+    if counts.min() < 2:
+        raise ValueError(
+            f"Class {classes.tolist()[counts.argmin()]!r} has only one "
+            f"{'row' if subjects is None else 'subject'}, so it cannot be both learned and "
+            "tested. Drop that class, merge it with another or add data."
+        )
+    n_folds = min(n_folds, int(counts.min()))
+    if subjects is None:
+        shuffle = random_state is not None
+        return list(
+            StratifiedKFold(n_folds, shuffle=shuffle, random_state=random_state).split(y, y)
+        )
+    if random_state is not None:
+        # Before scikit-learn 1.8, the splitter's own shuffle loses the stratification.
+        subjects = check_random_state(random_state).permutation(subjects.max() + 1)[subjects]
+    return list(StratifiedGroupKFold(n_folds).split(codes, codes, subjects))
+
+
+def _rows(side: ArrayLike, n_rows: int) -> NDArray[np.intp]:
+    try:
+        rows = np.arange(n_rows)[np.asarray(side)] if np.size(side) else np.arange(0)
+    except IndexError as error:
+        raise ValueError(f"A fold of cv does not fit a table of {n_rows} rows: {error}.") from None
+    if rows.ndim != 1 or not len(rows):
+        raise ValueError("Each fold of cv needs a list of training rows and a list of test rows.")
+    return rows
+
+
+def _refuse_shared_subjects(folds: list[Fold], subjects: NDArray[np.intp]) -> None:
+    for number, (train, test) in enumerate(folds, 1):
+        shared = np.isin(subjects[test], subjects[train])
+        if shared.any():
+            raise ValueError(
+                f"Fold {number} of cv has one subject in both its training and its test rows (see "
+                f"row {test[shared.argmax()]}), which inflates the score. Use an integer cv, or a "
+                "splitter that keeps subjects whole: StratifiedGroupKFold, GroupKFold or "
+                "LeaveOneGroupOut."
+            )
