@@ -1,0 +1,27 @@
+"""The memory layout that vector kernels read: aligned rows, padded with zeros."""
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+CACHE_LINE = 64
+ROW_BLOCK = 64
+"""Logistic kernels take rows in blocks that divide this number, on every instruction set."""
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
+    """Return zeros that start on a cache line: a vector that straddles two loads half as fast."""
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + CACHE_LINE, dtype=np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def padded(array: NDArray, dtype: DTypeLike) -> NDArray:
+    """Return the array aligned, with its last axis a multiple of ROW_BLOCK; itself if it is."""
+    length = array.shape[-1]
+    laid_out = array.flags.c_contiguous and array.ctypes.data % CACHE_LINE == 0
+    if laid_out and array.dtype == dtype and length % ROW_BLOCK == 0:
+        return array
+    result = aligned_zeros((*array.shape[:-1], length + -length % ROW_BLOCK), dtype)
+    result[..., :length] = array
+    return result

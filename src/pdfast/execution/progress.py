@@ -1,0 +1,20 @@
+"""Progress bars."""
+
+import sys
+from typing import Any, Literal
+
+from tqdm import tqdm
+
+Progress = bool | Literal["auto"]
+
+
+def progress_bar(progress: Progress, **options: Any) -> Any:
+    """Return a tqdm bar on stderr. "auto" shows it to a person, once the job proves slow."""
+    if progress not in (True, False, "auto"):
+        raise ValueError(f'progress must be True, False or "auto", not {progress!r}.')
+    if progress == "auto":
+        watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+        options = {"disable": not watched, "delay": 0.5, "leave": False} | options
+    else:
+        options = {"disable": not progress} | options
+    return tqdm(dynamic_ncols=True, **options)
