@@ -1,0 +1,95 @@
+"""What the readers, the fetchers and the simulator return."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+
+class TableError(ValueError):
+    """A file cannot be read as a table. The message names the cause and the remedy."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Recordings:
+    """Rows of features, and the person behind each row.
+
+    Attributes
+    ----------
+    X : DataFrame
+        The features, as float64. An empty cell is NaN.
+    groups : Series or None
+        Each row's subject, or None if no column names one.
+    rows : Index
+        Each row's number in the file, as a spreadsheet shows it.
+    source : str
+        Where the table came from.
+    notes : tuple of str
+        Every choice that was made in reading it.
+    """
+
+    X: pd.DataFrame
+    groups: pd.Series | None
+    rows: pd.Index
+    source: str
+    notes: tuple[str, ...]
+
+    def __repr__(self) -> str:
+        subjects = "" if self.groups is None else f", {self.groups.nunique():,} subjects"
+        title = f"{self.source}: {len(self.X):,} rows, {self.X.shape[1]:,} features{subjects}"
+        return "\n  ".join([title, *self.notes])
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the description, without the values, ready for JSON."""
+        return {
+            "source": self.source,
+            "n_rows": len(self.X),
+            "n_features": self.X.shape[1],
+            "n_subjects": None if self.groups is None else self.groups.nunique(),
+            "n_empty_cells": int(self.X.isna().to_numpy().sum()),
+            "subject": None if self.groups is None else self.groups.name,
+            "notes": list(self.notes),
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Table(Recordings):
+    """Labelled `Recordings`. Printed, it says what was chosen in reading it.
+
+    Attributes
+    ----------
+    y : Series
+        With two classes, 1 for the positive class and 0 for the other. With more, the labels.
+    classes : tuple
+        The labels as the file spells them, in the sorted order of `y`'s values.
+    simulated : bool
+        True if no real person is behind the rows.
+    planted : tuple of str
+        In a simulated table, the features that carry the signal.
+
+    Examples
+    --------
+    >>> from pdfast.datasets import make_voice_cohort
+    >>> table = make_voice_cohort(n_subjects=20, n_features=30)
+    >>> table.X.shape, table.groups.nunique(), table.classes
+    ((60, 30), 20, (0, 1))
+    """
+
+    y: pd.Series
+    classes: tuple[Any, ...]
+    simulated: bool = False
+    planted: tuple[str, ...] = ()
+
+    @property
+    def positive(self) -> Any:
+        """The file's label for the positive class, or None with more than two classes."""
+        return self.classes[1] if len(self.classes) == 2 else None
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {
+            "target": self.y.name,
+            "classes": list(self.classes),
+            "positive": self.positive,
+            "simulated": self.simulated,
+            "planted": list(self.planted),
+        }
