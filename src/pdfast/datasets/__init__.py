@@ -1,6 +1,17 @@
 """Tables: users' own files, the two public ones, and a simulated cohort."""
 
 from pdfast.datasets.cohort import make_voice_cohort
+from pdfast.datasets.fetch import fetch_istanbul, fetch_oxford
+from pdfast.datasets.reader import read_recordings, read_table
 from pdfast.datasets.table import Recordings, Table, TableError
 
-__all__ = ["Recordings", "Table", "TableError", "make_voice_cohort"]
+__all__ = [
+    "Recordings",
+    "Table",
+    "TableError",
+    "fetch_istanbul",
+    "fetch_oxford",
+    "make_voice_cohort",
+    "read_recordings",
+    "read_table",
+]

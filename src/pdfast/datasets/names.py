@@ -1,0 +1,64 @@
+"""Column names: how they are compared, and the usual ones for labels, subjects and indexes."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from pdfast.datasets.table import TableError
+
+LABEL = re.compile(r"(class|pd|health|disease)?(status|class|label|diagnosis|target)")
+SUBJECT = re.compile(
+    r"id|name|(id)?(subject|subj|patient|participant|speaker|person)(id|no|nr|number|code|name)?"
+)
+INDEX = re.compile(r"unnamed\d+|index(level\d+)?|(row|record|recording)(id|no|nr|number)?")
+
+
+def tidy(name: str) -> str:
+    """Return a name on one line, without stray spaces or control characters."""
+    visible = re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff\u200b]", " ", name)
+    return unicodedata.normalize("NFC", " ".join(visible.split()))
+
+
+def key(name: str) -> str:
+    """Return what is left of a name without its letter case, spaces and underscores."""
+    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def is_called(name: str, *usual: re.Pattern[str]) -> bool:
+    """Tell whether a name is one of the usual ones, whatever its punctuation."""
+    letters = re.sub(r"\W", "", key(name))
+    return any(pattern.fullmatch(letters) for pattern in usual)
+
+
+def listing(items: Iterable[object], most: int = 6) -> str:
+    """Quote the first few items, and count the rest."""
+    quoted = [repr(item) for item in items]
+    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + rest
+
+
+def option(name: str) -> str:
+    """Spell an option for both of its audiences."""
+    return f"{name}= (--{name})"
+
+
+def locate(wanted: str | int, names: Sequence[str], purpose: str) -> int:
+    """Return the position of the column that a user gave by name or by position."""
+    if wanted in names:
+        return names.index(wanted)
+    text = str(wanted)
+    if isinstance(wanted, str):
+        matches = [j for j, name in enumerate(names) if key(name) == key(wanted)]
+        if len(matches) > 1:
+            raise TableError(
+                f"{option(purpose)} {wanted!r} could be {listing(names[j] for j in matches)}. "
+                "Spell it exactly."
+            )
+        if matches:
+            return matches[0]
+    if re.fullmatch(r"-?\d+", text) and -len(names) <= int(text) < len(names):
+        return int(text) % len(names)
+    close = get_close_matches(text, names)
+    hint = f"Did you mean {listing(close)}?" if close else f"The columns are {listing(names)}."
+    raise TableError(f"There is no column {wanted!r} for {option(purpose)}. {hint}")

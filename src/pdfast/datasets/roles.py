@@ -1,0 +1,158 @@
+"""Which columns hold the label and the subject, and what their cells mean."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from statistics import median
+from typing import Any
+
+import pandas as pd
+
+from pdfast.datasets.layout import Sheet
+from pdfast.datasets.names import key, listing, option, tidy
+from pdfast.datasets.numbers import MISSING
+from pdfast.datasets.table import TableError
+
+MAX_CLASSES = 20
+AFFECTED = re.compile(
+    r"pd|pwpd?|park.*|patients?|sick|ill|diseased?|affected|cases?|pos(itive)?|y(es)?|true|\+"
+)
+UNAFFECTED = re.compile(r"hc?|health.*|co(ntrols?)?|ctrl|normal|neg(ative)?|n|no.*|false")
+WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})([.,]0*([eE][-+]?0+)?)?")
+RECORDING = re.compile(r"(.+?)[_-](?:rec|take|trial|rep)?\d{1,2}(?:\.wav)?", re.I)
+MAX_RECORDINGS = 30
+"""More rows than this to a stem, and the number at the end of a name counts people."""
+
+
+def choose_label(sheet: Sheet, candidates: Sequence[int]) -> int:
+    """Return the label's column among those with a usual name."""
+    if not candidates:
+        likely = [
+            name
+            for name, cells in zip(sheet.names, sheet.columns, strict=True)
+            if 2 <= len(cells.unique()) <= min(MAX_CLASSES, len(cells) / 2)
+        ]
+        raise TableError(
+            "No column is called status, class, label or diagnosis. Name the label's column with "
+            f"{option('target')}." + (f" It could be {listing(likely)}." if likely else "")
+        )
+    if len(candidates) > 1:
+        raise TableError(
+            f"The label could be {listing(sheet.names[j] for j in candidates)}. Choose with "
+            f"{option('target')}."
+        )
+    return candidates[0]
+
+
+def read_labels(sheet: Sheet, column: int, positive: Any) -> tuple[pd.Series, tuple[Any, ...]]:
+    """Return y and the classes. Of two classes, the positive one is last, and is 1 in y."""
+    name = sheet.names[column]
+    labels = _unify(_filled(sheet, column, "label"), keep_zeros=False)
+    counts = Counter(labels)
+    classes = sorted(counts)
+    if not 2 <= len(classes) <= MAX_CLASSES:
+        raise TableError(
+            f"The label needs 2 to {MAX_CLASSES} classes, and column {name!r} has {len(classes)}: "
+            f"{listing(classes)}. If another column holds it, name it with {option('target')}."
+        )
+    if len(classes) > 2:
+        rarest, count = counts.most_common()[-1]
+        if count == 1:
+            raise TableError(
+                f"The label {rarest!r} in {sheet.cell(labels.index(rarest), column)} is the only "
+                "one of its class. Correct it, or remove the row."
+            )
+        if positive is not None:
+            raise TableError(f"{option('positive')} needs two classes, not {listing(classes)}.")
+        sheet.notes.append(f"Label: {name!r}, with the classes {listing(classes, MAX_CLASSES)}.")
+        return pd.Series(labels, name=name), tuple(classes)
+
+    if positive is None:
+        classes.sort(key=_affliction)
+    elif _identity(str(positive)) in (identities := [_identity(str(c)) for c in classes]):
+        classes.append(classes.pop(identities.index(_identity(str(positive)))))
+    else:
+        raise TableError(f"{option('positive')} is {positive!r}, not one of {listing(classes)}.")
+    negative, chosen = classes
+    note = f"Label: {name!r}. Positive class: {chosen!r} ({counts[chosen]:,} rows), against "
+    note += f"{negative!r} ({counts[negative]:,})."
+    if classes != [0, 1]:
+        note += " They are coded 1 and 0."
+    if positive is None and classes != [0, 1] and _affliction(negative) == _affliction(chosen):
+        note += f" It is merely the last in sorted order: {option('positive')} changes it."
+    sheet.notes.append(note)
+    return pd.Series([int(label == chosen) for label in labels], name=name), tuple(classes)
+
+
+def read_subjects(sheet: Sheet, candidates: Sequence[int]) -> pd.Series | None:
+    """Return each row's subject, from the candidate column that groups the rows."""
+    if not candidates:
+        sheet.notes.append(f"Subject: no such column was found. {option('subject')} names one.")
+        return None
+    written = {j: _filled(sheet, j, "subject") for j in candidates}
+    found = {j: _without_recording_numbers(written[j]) for j in candidates}
+    subjects = {j: pd.Series(_unify(found[j], keep_zeros=True)) for j in candidates}
+    # Beside a column that repeats, one that differs on every row only numbers the recordings.
+    repeating = [j for j in candidates if not subjects[j].is_unique]
+    if len({subjects[j].factorize()[0].tobytes() for j in repeating}) > 1:
+        raise TableError(
+            f"The subject could be {listing(sheet.names[j] for j in repeating)}, and they group "
+            f"the rows differently. Choose with {option('subject')}."
+        )
+    column = (repeating or candidates)[0]
+    note = f"Subject: {sheet.names[column]!r}"
+    for name, stem in zip(written[column], found[column], strict=True):
+        if name != stem:
+            note += f", less the recording's number ({name!r} is {stem!r})"
+            break
+    sheet.notes.append(note + ("." if repeating else ", which differs on every row."))
+    return subjects[column].rename(sheet.names[column])
+
+
+def _filled(sheet: Sheet, column: int, role: str) -> list[str]:
+    cells = sheet.text(column)
+    spellings = {cell: tidy(cell) for cell in set(cells)}
+    if empty := {cell for cell, text in spellings.items() if text.lower() in MISSING}:
+        row = next(i for i, cell in enumerate(cells) if cell in empty)
+        raise TableError(
+            f"The {role} is missing in {sheet.cell(row, column)}. Fill it in, or remove the row."
+        )
+    return [spellings[cell] for cell in cells]
+
+
+def _identity(cell: str) -> int | str:
+    """Return what two spellings of one label or subject share: 1 and 1.0, or PD and pd."""
+    whole = WHOLE_NUMBER.fullmatch(cell)
+    return int(whole[1]) if whole else key(cell)
+
+
+def _unify(cells: list[str], *, keep_zeros: bool) -> list[Any]:
+    """Give each value one spelling, its first, or make them all integers."""
+    identities = {cell: _identity(cell) for cell in dict.fromkeys(cells)}
+    padded = keep_zeros and any(re.match(r"0\d", cell) for cell in identities)
+    if not padded and all(isinstance(value, int) for value in identities.values()):
+        return [identities[cell] for cell in cells]
+    first = {value: cell for cell, value in reversed(identities.items())}
+    return [first[identities[cell]] for cell in cells]
+
+
+def _affliction(label: Any) -> int:
+    word = key(str(label))
+    return bool(AFFECTED.fullmatch(word)) - bool(UNAFFECTED.fullmatch(word))
+
+
+def _without_recording_numbers(names: list[str]) -> list[str]:
+    """Turn phon_R01_S01_1 into phon_R01_S01, but leave patient_1 and PD_07 alone."""
+    matches = [RECORDING.fullmatch(name) for name in names]
+    stems = Counter(match[1] for match in matches if match)
+    if 2 * stems.total() <= len(names) or not _are_people(stems):
+        return names
+    if 2 * len(set(names)) <= len(names) or median(stems.values()) > MAX_RECORDINGS:
+        return names
+    return [match[1] if match else name for match, name in zip(matches, names, strict=True)]
+
+
+def _are_people(stems: Iterable[str]) -> bool:
+    """People are numbered or many. A few bare words are classes or sites."""
+    numbered = [bool(re.search(r"\d", stem)) for stem in stems]
+    return all(numbered) or len(numbered) > 5
