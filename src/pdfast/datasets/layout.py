@@ -111,7 +111,7 @@ def find_table(rows: pa.Array, known_names: Collection[str]) -> Sheet:
     data = [position for position in head if numbers[position]]
     usual_numbers = median_high(numbers[position] for position in data[-9:])
     usual_filled = median_high(_count_filled(head[position]) for position in data[-9:])
-    candidates = []
+    candidates: list[int] = []
     for position, cells in head.items():
         filled = _count_filled(cells)
         if 2 * numbers[position] >= usual_numbers and 2 * filled > usual_filled:

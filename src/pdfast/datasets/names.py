@@ -12,12 +12,12 @@ SUBJECT = re.compile(
     r"id|name|(id)?(subject|subj|patient|participant|speaker|person)(id|no|nr|number|code|name)?"
 )
 INDEX = re.compile(r"unnamed\d+|index(level\d+)?|(row|record|recording)(id|no|nr|number)?")
+INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufeff\u200b]")
 
 
 def tidy(name: str) -> str:
     """Return a name on one line, without stray spaces or control characters."""
-    visible = re.sub(r"[\x00-\x1f\x7f-\x9f\ufeff\u200b]", " ", name)
-    return unicodedata.normalize("NFC", " ".join(visible.split()))
+    return unicodedata.normalize("NFC", " ".join(INVISIBLE.sub(" ", name).split()))
 
 
 def key(name: str) -> str:
