@@ -1,0 +1,66 @@
+"""Information gain: the label entropy that knowing a column's bin removes."""
+
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import xlogy
+
+from pdfast.criteria.problem import check_features, check_labels
+
+
+def information_gain(X: ArrayLike, y: ArrayLike, *, bins: int = 10) -> NDArray[np.float64]:
+    """Return each column's mutual information with the label, in nats.
+
+    Columns are cut into bins of about equal count, so neither scale nor outliers matter, and
+    nothing is random. Equal values share a bin: a constant column gains exactly 0.
+
+    Parameters
+    ----------
+    X : table of shape (n_rows, n_features)
+    y : array of shape (n_rows,)
+        Class labels.
+    bins : int
+        The most bins for a column. One with no more distinct values gets a bin for each.
+
+    Examples
+    --------
+    >>> information_gain([[1, 7], [2, 7], [3, 7], [4, 7]], [0, 0, 1, 1]).round(3)
+    array([0.693, 0.   ])
+    >>> from sklearn.feature_selection import SelectKBest
+    >>> selector = SelectKBest(information_gain, k=50)
+    """
+    values = check_features(X)[0]
+    return mutual_information(discretize(values, bins), check_labels(y, len(values))[1])
+
+
+def discretize(values: NDArray[np.float64], bins: int) -> NDArray[np.intp]:
+    """Return the bin of each cell, a column of the table in each row."""
+    if not isinstance(bins, Integral) or bins < 2:
+        raise ValueError(f"bins must be a whole number of 2 or more, not {bins!r}.")
+    columns = np.ascontiguousarray(values.T)
+    n_rows = len(values)
+    order = np.argsort(columns, axis=1)
+    ordered = np.take_along_axis(columns, order, axis=1)
+    starts = np.ones(columns.shape, dtype=bool)
+    starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    # A run of equal values goes to the bin of its first member.
+    codes = np.maximum.accumulate(starts * (np.arange(n_rows) * bins // n_rows), axis=1)
+    few = starts.sum(axis=1) <= bins
+    codes[few] = starts[few].cumsum(axis=1) - 1
+    unsorted = np.empty_like(codes)
+    np.put_along_axis(unsorted, order, codes, axis=1)
+    return unsorted
+
+
+def mutual_information(codes: NDArray[np.intp], target: NDArray[np.intp]) -> NDArray[np.float64]:
+    """Return the mutual information, in nats, between each row of `codes` and `target`."""
+    n_columns, n_rows = codes.shape
+    n_bins, n_targets = codes.max() + 1, target.max() + 1
+    cells = codes + target * n_bins
+    cells += np.arange(n_columns)[:, None] * (n_targets * n_bins)
+    joint = np.bincount(cells.ravel(), minlength=n_columns * n_targets * n_bins)
+    joint = joint.reshape(n_columns, n_targets, n_bins)
+    independent = joint.sum(axis=1, keepdims=True) * np.bincount(target)[:, None]
+    terms = xlogy(joint, joint * n_rows / np.maximum(independent, 1))
+    return np.maximum(terms.sum(axis=(1, 2)) / n_rows, 0)
