@@ -1,0 +1,163 @@
+"""Wherever a splitter or selector sits, it gets the right subjects or the model is refused."""
+
+import numpy as np
+import pytest
+import sklearn
+from imblearn.over_sampling import SMOTE
+from imblearn.pipeline import make_pipeline as make_sampling_pipeline
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin, clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    AdaBoostClassifier,
+    BaggingClassifier,
+    StackingClassifier,
+    VotingClassifier,
+)
+from sklearn.feature_selection import RFECV, SelectFromModel, SequentialFeatureSelector
+from sklearn.linear_model import LassoCV, LogisticRegression, RidgeClassifierCV
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    ShuffleSplit,
+    StratifiedKFold,
+    TunedThresholdClassifierCV,
+)
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline, make_union
+from sklearn.preprocessing import FunctionTransformer
+
+from pdfast import evaluate
+from pdfast.evaluation import routing
+from pdfast.evaluation.routing import fit_by_subject
+from tests.evaluation.helpers import near_copies
+
+X, y, groups = near_copies(30, 2)
+X = np.column_stack([X, groups])  # The last column lets a spy see whose rows it really has.
+SEEN = []
+
+
+class Spy(TransformerMixin, BaseEstimator):
+    def fit(self, X, y, groups=None):
+        SEEN.append(np.array_equal(groups, X[:, -1]))
+        self.fitted_ = True
+        return self
+
+    def transform(self, X):
+        return X
+
+
+class Wrapper(ClassifierMixin, BaseEstimator):
+    def __init__(self, inner):
+        self.inner = inner
+
+    def fit(self, X, y):
+        self.inner_ = clone(self.inner).fit(X, y)
+        return self
+
+
+@pytest.fixture(autouse=True)
+def watch_inner_folds(monkeypatch):
+    split = routing.SubjectFolds.split
+
+    def watched(self, X, y=None, groups=None):
+        folds = list(split(self, X, y, groups))
+        SEEN.extend(not set(X[train, -1]) & set(X[test, -1]) for train, test in folds)
+        return iter(folds)
+
+    SEEN.clear()
+    monkeypatch.setattr(routing.SubjectFolds, "split", watched)
+
+
+def spied(model=None):
+    return make_pipeline(Spy(), GaussianNB() if model is None else model)
+
+
+def search(model=None, cv=2, **grid):
+    return GridSearchCV(GaussianNB() if model is None else model, grid, cv=cv, error_score="raise")
+
+
+def stack(member, **options):
+    return StackingClassifier([("a", member), ("b", GaussianNB())], cv=2, **options)
+
+
+SERVED = {
+    "pipeline": spied(),
+    "nested pipeline": make_pipeline(FunctionTransformer(), spied()),
+    "search": search(),
+    "default folds": search(cv=None),
+    "row folds": search(cv=StratifiedKFold(3, shuffle=True)),
+    "subject folds": search(cv=GroupKFold(3)),
+    "search in pipeline": spied(search()),
+    "pipeline in search": search(spied()),
+    "search in search": search(search(spied())),
+    "in the grid": search(make_pipeline("passthrough", GaussianNB()), passthrough=[Spy()]),
+    "rfecv": RFECV(LogisticRegression(), cv=2),
+    "rfecv in search": search(make_pipeline(RFECV(LogisticRegression(), cv=2), GaussianNB())),
+    "sequential": make_pipeline(SequentialFeatureSelector(GaussianNB(), cv=2), GaussianNB()),
+    "lasso": make_pipeline(SelectFromModel(LassoCV(cv=2), threshold=0), GaussianNB()),
+    "ridge": RidgeClassifierCV([1.0]),
+    "stacking": stack(GaussianNB()),
+    "stacked members": stack(search(spied())),
+    "stacking in search": search(stack(spied())),
+    "voting": VotingClassifier([("a", search()), ("b", spied())], voting="soft"),
+    "bagging": BaggingClassifier(search(spied()), 2, random_state=0),
+    "calibration": CalibratedClassifierCV(spied(), cv=2),
+    "threshold": TunedThresholdClassifierCV(spied(), cv=2, thresholds=3),
+    "one against rest": OneVsRestClassifier(spied()),
+    "union": make_pipeline(make_union(Spy()), GaussianNB()),
+    "columns": make_pipeline(make_column_transformer((Spy(), [0, 2])), GaussianNB()),
+    "beside adaboost": search(spied(AdaBoostClassifier(n_estimators=2))),
+    "before smote": search(make_sampling_pipeline(Spy(), SMOTE(), GaussianNB())),
+}
+
+REFUSED = {
+    "behind smote": (make_sampling_pipeline(SMOTE(), search()), "comes after SMOTE"),
+    "own wrapper": (Wrapper(spied()), "Wrapper cannot pass them on"),
+    "smote in the grid": (
+        search(make_sampling_pipeline(SMOTE(), "passthrough", GaussianNB()), passthrough=[Spy()]),
+        "does not pass them on",
+    ),
+    "adaboost": (AdaBoostClassifier(CalibratedClassifierCV()), "cannot pass them on"),
+    "shuffle split": (search(cv=ShuffleSplit(2, random_state=0)), "one subject in both"),
+}
+
+
+@pytest.mark.parametrize("name", SERVED)
+def test_subjects_arrive(name):
+    model = SERVED[name]
+    before = repr(model)
+    fitted = fit_by_subject(model, X, y, groups)
+    assert SEEN
+    assert all(SEEN)
+    assert fitted.predict(X).shape == y.shape
+    assert repr(model) == before
+    assert not sklearn.get_config()["enable_metadata_routing"]
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_unreachable_parts_are_refused(name):
+    model, message = REFUSED[name]
+    with pytest.raises(ValueError, match=message):
+        evaluate(model, X, groups % 3 == 0, groups=groups, cv=2)
+
+
+def test_the_final_estimator_of_a_stack_gets_the_subjects():
+    fitted = fit_by_subject(stack(GaussianNB(), final_estimator=search()), X, y, groups)
+    assert isinstance(fitted.final_estimator_.cv, routing.SubjectFolds)
+    assert fitted.final_estimator_.n_splits_ == 2
+
+
+def test_inner_folds_never_share_a_subject_in_nested_cross_validation():
+    evaluate(spied(search(spied())), X, y, groups=groups, cv=3, n_jobs=1)
+    assert len(SEEN) > 9
+    assert all(SEEN)
+
+
+def test_an_inner_search_sees_chance_on_near_copies():
+    X, y, groups = near_copies()
+    model = search(KNeighborsClassifier(1), cv=5)
+    assert clone(model).fit(X, y).best_score_ > 0.9
+    assert fit_by_subject(model, X, y, groups).best_score_ < 0.62
