@@ -180,12 +180,13 @@ cdef inline double area_under_curve(
 
 
 cdef inline double log_likelihood(
-    const double* probabilities, Py_ssize_t n_rows, double* scratch
+    const double* probabilities, Py_ssize_t n_rows, bint complement, double* scratch
 ) noexcept nogil:
     """The sum of the logarithms, with probabilities clipped as scikit-learn's log_loss does."""
     cdef Py_ssize_t row = 0
     cdef f64.vec total = f64.splat(0), clipped
-    memcpy(scratch, probabilities, n_rows * sizeof(double))
+    for row in range(n_rows):
+        scratch[row] = 1 - probabilities[row] if complement else probabilities[row]
     for row in range(n_rows, n_rows + f64.LANES):
         scratch[row] = 1
     row = 0
@@ -206,12 +207,16 @@ cdef inline void add_fold(
     cdef Py_ssize_t n_rows = fold_size(self, fold), start = 0, count, c
     cdef const double* line
     cdef double weight
+    cdef bint complement
     for c in range(self.n_classes):
         line = evidence + c * self.stride
         count = self.counts[fold * self.n_classes + c]
         weight = self.weights[fold * self.n_classes + c]
         if weight and self.formula == LOG_LOSS:
-            sheet[0] += weight * log_likelihood(line + start, count, self.inside)
+            # Of two classes, scikit-learn reads the second's probability alone.
+            complement = self.n_classes == 2 and c == 0
+            line += complement * self.stride + start
+            sheet[0] += weight * log_likelihood(line, count, complement, self.inside)
         elif weight:
             memcpy(self.inside, line + start, count * sizeof(double))
             memcpy(self.outside, line, start * sizeof(double))

@@ -8,7 +8,7 @@ import numpy as np
 
 
 def spell_out(value: Any, parents: tuple[int, ...] = ()) -> Iterator[Any]:
-    """Yield strings and numeric arrays that differ when the value does. No address is among them."""
+    """Yield strings and numeric arrays that differ when the value does, and no address."""
     if value is None or isinstance(value, str | bytes | int | float | complex | np.generic):
         yield repr(value)
     elif isinstance(value, np.ndarray) and value.dtype.kind in "biuf":

@@ -1,15 +1,20 @@
 """Recognise the estimators that a kernel can stand in for."""
 
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from pdfast._kernels.distance_metrics import WEIGHTS, resolve_metric
 from pdfast.criteria.base import Scorer
+from pdfast.criteria.cv_knn import Neighbours
+from pdfast.criteria.cv_logistic import Logistic
 from pdfast.criteria.cv_naive_bayes import NaiveBayes
 from pdfast.criteria.cv_table import Scaling
 from pdfast.criteria.folds import Fold
@@ -44,6 +49,10 @@ def recognise(estimator: Any, train_counts: NDArray[np.int32]) -> NativeModel | 
     model = steps[0]
     if type(model) is GaussianNB:
         return _naive_bayes(model, scaling, train_counts.shape[1])
+    if type(model) is LogisticRegression:
+        return _logistic(model, scaling)
+    if type(model) is KNeighborsClassifier or vars(type(model)).get("_pdfast_knn"):
+        return _neighbours(model, scaling, int(train_counts.sum(axis=1).min()))
     return None
 
 
@@ -59,6 +68,38 @@ def _differ(value: Any, default: Any) -> bool:
 
 def _is_positive(value: Any) -> bool:
     return isinstance(value, Real) and 0 < float(value) < np.inf
+
+
+def _logistic(model: LogisticRegression, scaling: Scaling) -> Logistic | None:
+    changed = _changed(model) - {"n_jobs", "random_state", "verbose", "warm_start"}
+    if getattr(model, "penalty", "l2") == "l2":
+        changed.discard("penalty")
+    honoured = (
+        changed <= {"C", "class_weight", "max_iter", "solver", "tol"}
+        and _is_positive(model.C)
+        and model.class_weight in (None, "balanced")
+        # These share one objective. liblinear penalises the intercept too.
+        and model.solver in ("lbfgs", "newton-cg", "newton-cholesky", "sag", "saga")
+        # The kernel always converges, so it cannot stand in for a fit that is cut short on purpose.
+        and _is_positive(model.max_iter)
+        and model.max_iter >= 100
+        and _is_positive(model.tol)
+        and model.tol <= 1e-4
+    )
+    return Logistic(scaling, float(model.C), model.class_weight == "balanced") if honoured else None
+
+
+def _neighbours(model: Any, scaling: Scaling, n_train: int) -> Neighbours | None:
+    changed = _changed(model) - {"algorithm", "leaf_size", "n_jobs"}
+    k, weights = model.n_neighbors, model.weights or "uniform"
+    honoured = changed <= {"metric", "n_neighbors", "p", "weights"} and weights in WEIGHTS
+    if not (honoured and isinstance(k, Integral) and 1 <= int(k) <= n_train):
+        return None
+    try:
+        distance = resolve_metric(model.metric, model.p)
+    except ValueError:
+        return None
+    return Neighbours(scaling, distance, int(k), weights == "distance")
 
 
 def _naive_bayes(model: GaussianNB, scaling: Scaling, n_classes: int) -> NaiveBayes | None:

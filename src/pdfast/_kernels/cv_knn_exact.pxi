@@ -1,0 +1,200 @@
+# The float64 vote of cv_knn.pyx, for the test rows that the screen leaves in doubt.
+# A training row's rank is its place in the fold as the splitter gave it, which breaks ties.
+
+cdef struct Exact:
+    int code
+    double p
+    int k
+    bint by_distance
+    const double* all_centres  # folds x columns: what the user's scaler takes off
+    const int* all_ranks  # folds x training rows, in the order that `gather` writes them
+    # The fold.
+    const Table* table
+    const double* centres
+    const double* scales
+    Py_ssize_t n_screened
+    int* ranks  # per row of the screen; -1 for padding
+    int* sources  # per rank, the row of the table
+    int* classes  # per rank
+    int* test_sources
+    # The subset. Its training rows are scaled when first needed.
+    const int* subset
+    int size
+    int* slots
+    char* ready
+    double* rows  # per rank, `size` values and their squared length
+    # One test row.
+    float* screened  # its totals against the rows of the screen
+    double* query
+    uint64_t* candidates  # a bit per rank
+    double* nearest
+    int* nearest_classes
+    const double* ones
+
+
+cdef int exact_open(
+    Exact* self, plan, Py_ssize_t n_train, Py_ssize_t n_test, Py_ssize_t width, Arena arena
+) except -1:
+    cdef const double[:, ::1] centres = plan.centres
+    cdef const int[:, ::1] ranks = plan.ranks
+    cdef Py_ssize_t j
+    self.code = plan.distance.code
+    self.p = plan.distance.p
+    self.k = plan.k
+    self.by_distance = plan.by_distance
+    self.all_centres = &centres[0, 0]
+    self.all_ranks = &ranks[0, 0]
+    self.ranks = <int*>arena.take(n_train, sizeof(int))
+    self.sources = <int*>arena.take(n_train, sizeof(int))
+    self.classes = <int*>arena.take(n_train, sizeof(int))
+    self.test_sources = <int*>arena.take(n_test, sizeof(int))
+    self.slots = <int*>arena.take(width, sizeof(int))
+    self.ready = <char*>arena.take(n_train, 1)
+    self.rows = <double*>arena.take(n_train * (width + 1), sizeof(double))
+    self.screened = <float*>arena.take(n_train, sizeof(float))
+    self.query = <double*>arena.take(width + 1, sizeof(double))
+    self.candidates = <uint64_t*>arena.take(n_train // 64 + 1, sizeof(uint64_t))
+    self.nearest = <double*>arena.take(self.k, sizeof(double))
+    self.nearest_classes = <int*>arena.take(self.k, sizeof(int))
+    cdef double* ones = <double*>arena.take(width, sizeof(double))
+    for j in range(width):
+        ones[j] = 1
+    self.ones = ones
+    return 0
+
+
+cdef void exact_enter_fold(
+    Exact* self, const Table* table, int fold, const Py_ssize_t* class_starts
+) noexcept nogil:
+    cdef const int* rank = self.all_ranks + fold * table.largest_training_set
+    cdef const Run* run = first_run(table, fold, TRAIN, 0)
+    cdef Py_ssize_t place, source
+    cdef int c
+    self.table = table
+    self.centres = self.all_centres + fold * table.n_columns
+    self.scales = table.scales + fold * table.n_columns
+    self.n_screened = class_starts[table.n_classes]
+    memset(self.ranks, -1, (self.n_screened + LANES) * sizeof(int))
+    for c in range(table.n_classes):
+        place = class_starts[c]
+        while run < first_run(table, fold, TRAIN, c + 1):
+            for source in range(run.start, run.start + run.length):
+                self.ranks[place] = rank[0]
+                self.sources[rank[0]] = source
+                self.classes[rank[0]] = c
+                place += 1
+                rank += 1
+            run += 1
+    place = 0
+    while run < first_run(table, fold, TEST, table.n_classes):
+        for source in range(run.start, run.start + run.length):
+            self.test_sources[place] = source
+            place += 1
+        run += 1
+
+
+cdef inline void exact_enter_subset(Exact* self, const int* subset, int size) noexcept nogil:
+    self.subset = subset
+    self.size = size
+    memset(self.ready, 0, self.n_screened)
+
+
+cdef void scale_row(const Exact* self, Py_ssize_t source, double* row_out) noexcept nogil:
+    """Write a row with the bits that the scaler, and then KNNClassifier, would give it."""
+    cdef Py_ssize_t size = self.size, column, j
+    cdef double total
+    for j in range(size):
+        column = self.subset[j]
+        row_out[j] = self.table.columns[column * self.table.stride + source] - self.centres[column]
+        row_out[j] /= self.scales[column]
+    if self.code == distances.CORRELATION:
+        for j in range(size - 1, -1, -1):
+            row_out[j] -= row_out[0]
+        total = row_total(Angular(0), row_out, self.ones, size)
+        for j in range(size):
+            row_out[j] = row_out[j] * size - total
+    if self.code in (distances.COSINE, distances.CORRELATION):
+        row_out[size] = row_total(Angular(0), row_out, row_out, size)
+
+
+cdef inline double distance_to(Exact* self, Py_ssize_t rank) noexcept nogil:
+    cdef Py_ssize_t size = self.size
+    cdef double* row = self.rows + rank * (size + 1)
+    if not self.ready[rank]:
+        scale_row(self, self.sources[rank], row)
+        self.ready[rank] = True
+    if self.code == distances.EUCLIDEAN:
+        return power_distance(Euclidean(2), self.query, row, size)
+    if self.code == distances.MANHATTAN:
+        return row_distance(Manhattan(1), self.query, row, size)
+    if self.code == distances.CHEBYSHEV:
+        return row_distance(Chebyshev(1), self.query, row, size)
+    if self.code == distances.MINKOWSKI:
+        return power_distance(Minkowski(self.p), self.query, row, size)
+    if self.code == distances.HAMMING:
+        return row_distance(Hamming(1), self.query, row, size)
+    return angular_distance(
+        row_total(Angular(0), self.query, row, size), self.query[size], row[size]
+    )
+
+
+cdef inline void mark_candidates(Exact* self, float limit) noexcept nogil:
+    cdef Py_ssize_t place = 0
+    cdef uint64_t within
+    cdef int rank
+    memset(self.candidates, 0, (self.n_screened // 64 + 1) * sizeof(uint64_t))
+    while place < self.n_screened:
+        within = less_mask(splat(limit), load(self.screened + place)) ^ ((1 << LANES) - 1)
+        while within:
+            rank = self.ranks[place + lowest_bit(within)]
+            if rank >= 0:
+                self.candidates[rank >> 6] |= <uint64_t>1 << (rank & 63)
+            within &= within - 1
+        place += LANES
+
+
+cdef inline void find_nearest(Exact* self) noexcept nogil:
+    """Measure the candidates by rank, so that of two equal distances the first stays ahead."""
+    cdef int k = self.k, n_found = 0, place
+    cdef Py_ssize_t word, rank
+    cdef uint64_t waiting
+    cdef double distance
+    for word in range(self.n_screened // 64 + 1):
+        waiting = self.candidates[word]
+        while waiting:
+            rank = 64 * word + lowest_bit(waiting)
+            waiting &= waiting - 1
+            distance = distance_to(self, rank)
+            if n_found == k and not distance < self.nearest[k - 1]:
+                continue
+            n_found += n_found < k
+            place = n_found - 1
+            while place and distance < self.nearest[place - 1]:
+                self.nearest[place] = self.nearest[place - 1]
+                self.nearest_classes[place] = self.nearest_classes[place - 1]
+                place -= 1
+            self.nearest[place] = distance
+            self.nearest_classes[place] = self.classes[rank]
+            if n_found == k and self.nearest[k - 1] == 0:
+                return
+
+
+cdef void vote_exactly(
+    Exact* self, Py_ssize_t test_row, float limit, double* shares_out, Py_ssize_t stride
+) noexcept nogil:
+    """Write each class's share of the vote, as `distance_metrics.vote` defines it."""
+    cdef double ballot = 1, total = 0
+    cdef Py_ssize_t c, i
+    scale_row(self, self.test_sources[test_row], self.query)
+    mark_candidates(self, limit)
+    find_nearest(self)
+    for c in range(self.table.n_classes):
+        shares_out[c * stride] = 0
+    for i in range(self.k):
+        if self.by_distance and self.nearest[i] > self.nearest[0]:
+            ballot = self.nearest[0] / self.nearest[i]
+        shares_out[self.nearest_classes[i] * stride] += ballot
+    for c in range(self.table.n_classes):
+        total += shares_out[c * stride]
+    for c in range(self.table.n_classes):
+        shares_out[c * stride] /= total

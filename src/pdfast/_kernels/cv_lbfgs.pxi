@@ -1,0 +1,235 @@
+# Ridge logistic regression by L-BFGS (Nocedal and Wright, Numerical Optimization, chapter 7), for
+# the fits that Newton's method does not suit: many columns, or more than two classes.
+# Needs logistic.pxi, whose struct holds the columns, row weights and ridges.
+#
+# Coefficients come as a line per class, under a softmax. Two classes have one line, for class 1.
+# An iteration reads the columns twice. Its line search reads only the rows' margins, and goes by
+# derivatives alone: near the minimum, the loss itself changes by less than its rounding.
+
+cdef enum:
+    MEMORY = 16
+    MOST_ITERATIONS = 1000
+
+
+cdef struct Lbfgs:
+    const Logistic* data
+    Py_ssize_t n_lines
+    Py_ssize_t length  # of the coefficients, with zeros to fill the last vector
+    # A line of rows per line of coefficients.
+    real* targets  # set by the caller: 1 in the rows of the line's class, else 0
+    real* margins
+    real* slopes  # of the margins, along `direction`
+    real* residuals
+    # As long as the coefficients.
+    real* ridge
+    real* diagonal  # a guess at the inverse Hessian, up to a factor
+    real* gradient
+    real* direction
+    real* moves  # MEMORY changes of the coefficients,
+    real* turns  # and of the gradient
+
+
+cdef int lbfgs_allocate(
+    Lbfgs* self, const Logistic* data, Py_ssize_t n_lines, Py_ssize_t capacity, Arena arena
+) except -1:
+    self.data = data
+    self.n_lines = n_lines
+    self.targets = <real*>arena.take(n_lines * data.n_rows, sizeof(real))
+    self.margins = <real*>arena.take(n_lines * data.n_rows, sizeof(real))
+    self.slopes = <real*>arena.take(n_lines * data.n_rows, sizeof(real))
+    self.residuals = <real*>arena.take(n_lines * data.n_rows, sizeof(real))
+    self.ridge = <real*>arena.take(capacity, sizeof(real))
+    self.diagonal = <real*>arena.take(capacity, sizeof(real))
+    self.gradient = <real*>arena.take(capacity, sizeof(real))
+    self.direction = <real*>arena.take(capacity, sizeof(real))
+    self.moves = <real*>arena.take(MEMORY * capacity, sizeof(real))
+    self.turns = <real*>arena.take(MEMORY * capacity, sizeof(real))
+    return 0
+
+
+cdef inline real dot(const real* a, const real* b, Py_ssize_t length) noexcept nogil:
+    cdef vec total = splat(0)
+    cdef Py_ssize_t i
+    for i in range(length // LANES):
+        total += load(a + i * LANES) * load(b + i * LANES)
+    return lane_sum(total)
+
+
+cdef inline real weighted_dot(
+    const real* a, const real* b, const real* weights, Py_ssize_t length
+) noexcept nogil:
+    cdef vec total = splat(0)
+    cdef Py_ssize_t i
+    for i in range(length // LANES):
+        total += load(weights + i * LANES) * load(a + i * LANES) * load(b + i * LANES)
+    return lane_sum(total)
+
+
+cdef inline void add_multiple(
+    real* total, real factor, const real* addition, Py_ssize_t length
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(length // LANES):
+        store(
+            total + i * LANES, load(total + i * LANES) + splat(factor) * load(addition + i * LANES)
+        )
+
+
+cdef void multiply(const Lbfgs* self, const real* coef, real* rows_out) noexcept nogil:
+    """Set each line of rows to the columns times its line of coefficients."""
+    cdef Py_ssize_t n_rows = self.data.n_rows, n_columns = self.data.n_columns, first, row, i
+    cdef const real* z[4]
+    cdef vec factors[4]
+    cdef vec total
+    memset(rows_out, 0, self.n_lines * n_rows * sizeof(real))
+    for _ in range(self.n_lines):
+        for first in range(0, n_columns, 4):
+            for i in range(4):
+                z[i] = self.data.columns[min(first + i, n_columns - 1)]
+                factors[i] = splat(coef[first + i] if first + i < n_columns else 0)
+            for row in range(n_rows // LANES):
+                total = load(rows_out + row * LANES)
+                for i in range(4):
+                    total += factors[i] * load(z[i] + row * LANES)
+                store(rows_out + row * LANES, total)
+        coef += n_columns
+        rows_out += n_rows
+
+
+cdef void set_gradient(Lbfgs* self, const real* coef) noexcept nogil:
+    """Set `gradient` from `residuals`."""
+    cdef Py_ssize_t n_rows = self.data.n_rows, n_columns = self.data.n_columns
+    cdef Py_ssize_t line, first, row, i, at
+    cdef const real* z[8]
+    cdef vec totals[8]
+    cdef vec residual
+    for line in range(self.n_lines):
+        # Backwards, to start with the columns that `multiply` left in the cache.
+        for first in range((n_columns - 1) // 8 * 8, -1, -8):
+            for i in range(8):
+                z[i] = self.data.columns[min(first + i, n_columns - 1)]
+                totals[i] = splat(0)
+            for row in range(n_rows // LANES):
+                residual = load(self.residuals + line * n_rows + row * LANES)
+                for i in range(8):
+                    totals[i] += residual * load(z[i] + row * LANES)
+            for i in range(min(8, n_columns - first)):
+                at = line * n_columns + first + i
+                self.gradient[at] = lane_sum(totals[i]) + self.ridge[at] * coef[at]
+
+
+cdef real probe(Lbfgs* self, real step, real* curvature_out) noexcept nogil:
+    """Set `residuals` at a step along `direction`. Return the loss's derivative there."""
+    cdef Py_ssize_t n_rows = self.data.n_rows, row = 0, line, at
+    cdef vec zero = splat(0), lowest = splat(-40 if sizeof(real) == 4 else -200)
+    cdef vec along = splat(step), derivative = zero, curvature = zero
+    cdef vec peak, total, odds, share, slope, mean, square, weight, residual
+    while row < n_rows:
+        peak = zero if self.n_lines == 1 else splat(-INFINITY)
+        for line in range(self.n_lines):
+            at = line * n_rows + row
+            peak = vmax(peak, load(self.margins + at) + along * load(self.slopes + at))
+        total = vexp(vmax(-peak, lowest)) if self.n_lines == 1 else zero
+        for line in range(self.n_lines):
+            at = line * n_rows + row
+            odds = load(self.margins + at) + along * load(self.slopes + at) - peak
+            odds = vexp(vmax(odds, lowest))
+            store(self.residuals + at, odds)
+            total += odds
+        total = splat(1) / total
+        weight = load(self.data.weight + row)
+        mean = zero
+        square = zero
+        for line in range(self.n_lines):
+            at = line * n_rows + row
+            share = load(self.residuals + at) * total
+            slope = load(self.slopes + at)
+            residual = weight * (share - load(self.targets + at))
+            store(self.residuals + at, residual)
+            derivative += residual * slope
+            mean += share * slope
+            square += share * slope * slope
+        curvature += weight * vmax(square - mean * mean, zero)
+        row += LANES
+    curvature_out[0] = lane_sum(curvature)
+    return lane_sum(derivative)
+
+
+cdef real search_line(Lbfgs* self, const real* coef, real descent) noexcept nogil:
+    """Return a step that takes the objective's derivative from `descent` close to 0, or else 0."""
+    cdef const real* direction = self.direction
+    cdef real ridge_slope = weighted_dot(coef, direction, self.ridge, self.length)
+    cdef real ridge_curvature = weighted_dot(direction, direction, self.ridge, self.length)
+    cdef real step = 1, below = 0, above = INFINITY, derivative, curvature
+    for _ in range(40):
+        derivative = probe(self, step, &curvature) + ridge_slope + step * ridge_curvature
+        if abs(derivative) <= -0.1 * descent:
+            return step
+        if derivative < 0:
+            below = step
+        else:
+            above = step
+        step -= derivative / (curvature + ridge_curvature)
+        if above == INFINITY:
+            step = min(step, 10 * below)
+        elif not below < step < above:
+            step = (below + above) / 2
+    return 0
+
+
+cdef void descend(Lbfgs* self, real* coef, double tolerance) noexcept nogil:
+    """Move `coef` until the next step promises less than `tolerance`."""
+    cdef Py_ssize_t n_columns = self.data.n_columns, n_margins = self.n_lines * self.data.n_rows
+    cdef Py_ssize_t n_coefs = self.n_lines * n_columns, iteration, past, j
+    cdef Py_ssize_t length = (n_coefs + LANES - 1) // LANES * LANES
+    cdef real bends[MEMORY]
+    cdef real shares[MEMORY]
+    cdef real factor = 1, descent, step
+    cdef real* move
+    cdef real* turn
+    self.length = length
+    for j in range(length):
+        self.ridge[j] = self.data.ridge[j % n_columns] if j < n_coefs else 0
+        self.diagonal[j] = 1 / (self.ridge[j] + <real>0.1 * self.data.n_rows)
+        self.gradient[j] = 0
+    multiply(self, coef, self.margins)
+    memset(self.slopes, 0, n_margins * sizeof(real))
+    probe(self, 0, &step)
+    set_gradient(self, coef)
+
+    for iteration in range(MOST_ITERATIONS):
+        for j in range(length):
+            self.direction[j] = -self.gradient[j]
+        for past in range(iteration - 1, max(iteration - MEMORY, 0) - 1, -1):
+            j = past % MEMORY
+            shares[j] = dot(self.moves + j * length, self.direction, length) * bends[j]
+            add_multiple(self.direction, -shares[j], self.turns + j * length, length)
+        for j in range(length):
+            self.direction[j] *= factor * self.diagonal[j]
+        for past in range(max(iteration - MEMORY, 0), iteration):
+            j = past % MEMORY
+            step = shares[j] - dot(self.turns + j * length, self.direction, length) * bends[j]
+            add_multiple(self.direction, step, self.moves + j * length, length)
+
+        descent = dot(self.gradient, self.direction, length)
+        if not descent < -2 * tolerance:
+            return
+        multiply(self, self.direction, self.slopes)
+        step = search_line(self, coef, descent)
+        if step == 0:
+            return
+        add_multiple(coef, step, self.direction, length)
+        add_multiple(self.margins, step, self.slopes, n_margins)
+
+        move = self.moves + iteration % MEMORY * length
+        turn = self.turns + iteration % MEMORY * length
+        for j in range(length):
+            move[j] = step * self.direction[j]
+            turn[j] = -self.gradient[j]
+        set_gradient(self, coef)
+        add_multiple(turn, 1, self.gradient, length)
+        step = dot(move, turn, length)
+        if not step > 0:  # The gradient is down to its rounding.
+            return
+        bends[iteration % MEMORY] = 1 / step
+        factor = step / weighted_dot(turn, turn, self.diagonal, length)

@@ -1,0 +1,88 @@
+# Newton's method for a handful of columns, where the general routine of logistic.pxi spends most of
+# its time on overhead. One pass sums the gradient and the Hessian in registers. It takes full steps
+# and never computes the loss, so it gives up as soon as a step fails to make progress.
+
+# The size of a tag is the number of coefficients, so that every loop over them unrolls.
+cdef struct Two:
+    char coefs[2]
+cdef struct Three:
+    char coefs[3]
+cdef struct Four:
+    char coefs[4]
+cdef struct Five:
+    char coefs[5]
+cdef struct Six:
+    char coefs[6]
+
+ctypedef fused Few:
+    Two
+    Three
+    Four
+    Five
+    Six
+
+
+cdef void sum_derivatives(Logistic* self, Few* tag) noexcept nogil:
+    """Set `pull` and `hessian` at `coef`."""
+    cdef vec pull[6]
+    cdef vec hessian[6][6]
+    cdef vec z[6]
+    cdef vec linear, sign, weight, miss, variance, scaled
+    cdef Py_ssize_t row = 0
+    cdef size_t i, j
+    for i in range(sizeof(Few)):
+        pull[i] = splat(0)
+        for j in range(sizeof(Few)):
+            hessian[i][j] = splat(0)
+    z[0] = splat(1)
+    while row < self.n_rows:
+        linear = splat(self.coef[0])
+        for i in range(1, sizeof(Few)):
+            z[i] = load(self.columns[i] + row)
+            linear += splat(self.coef[i]) * z[i]
+        sign = load(self.sign + row)
+        weight = load(self.weight + row)
+        row_loss(sign * linear, &miss, &variance)
+        miss *= weight * sign
+        variance *= weight
+        for i in range(sizeof(Few)):
+            pull[i] += miss * z[i]
+            scaled = variance * z[i]
+            for j in range(sizeof(Few)):
+                if j >= i:
+                    hessian[i][j] += scaled * z[j]
+        row += LANES
+    for i in range(sizeof(Few)):
+        self.pull[i] = lane_sum(pull[i])
+        for j in range(sizeof(Few)):
+            if j >= i:
+                self.hessian[i * self.cholesky.stride + j] = lane_sum(hessian[i][j])
+
+
+cdef bint minimise_few(Logistic* self, double tolerance) noexcept nogil:
+    """Move `coef` to the minimum and return True, or leave it anywhere and return False."""
+    cdef double promised, last_promised = INFINITY
+    cdef Py_ssize_t n_columns = self.n_columns, j
+    if n_columns > 6:
+        return False
+    for _ in range(12):
+        if n_columns == 2:
+            sum_derivatives(self, <Two*>NULL)
+        elif n_columns == 3:
+            sum_derivatives(self, <Three*>NULL)
+        elif n_columns == 4:
+            sum_derivatives(self, <Four*>NULL)
+        elif n_columns == 5:
+            sum_derivatives(self, <Five*>NULL)
+        else:
+            sum_derivatives(self, <Six*>NULL)
+        factor_hessian(self)
+        promised = newton_step(self)
+        if not promised < last_promised:
+            break
+        for j in range(n_columns):
+            self.coef[j] += self.step[j]
+        if promised < tolerance:
+            return True
+        last_promised = promised
+    return False

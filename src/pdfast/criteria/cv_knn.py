@@ -1,0 +1,72 @@
+"""k-nearest neighbours in native code."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdfast._kernels import cv_knn
+from pdfast._kernels.distance_metrics import Distance
+from pdfast.criteria.base import Batch, Scorer
+from pdfast.criteria.cv_table import FoldedTable, Scaling
+from pdfast.criteria.folds import Fold
+from pdfast.criteria.problem import Problem
+from pdfast.criteria.scoring import Scoring
+
+
+class Plan(NamedTuple):
+    """What the kernel needs besides the table."""
+
+    distance: Distance
+    k: int
+    by_distance: bool
+    centres: NDArray[np.float64]
+    """Folds by columns: what the user's scaler takes off."""
+    ranks: NDArray[np.int32]
+    """Folds by sorted training rows: each one's place in its fold, which breaks ties."""
+
+
+class Neighbours(NamedTuple):
+    """The parameters of KNNClassifier or KNeighborsClassifier."""
+
+    scaling: Scaling
+    distance: Distance
+    k: int
+    by_distance: bool
+
+    def __str__(self) -> str:
+        name, p = self.distance
+        details = name + f", p={p:g}" * (name == "minkowski") + ", weighted" * self.by_distance
+        return f"{self.k}-nearest neighbours ({details})"
+
+    def scorer(self, problem: Problem, folds: list[Fold], scoring: Scoring) -> Scorer:
+        """Lay the table out for this metric."""
+        X, scaling = problem.X, self.scaling
+        if self.distance.name == "hamming":
+            # Only equality counts, and whole numbers stay distinct in float32.
+            X, scaling = _number_values(X), Scaling()
+        table = FoldedTable.lay_out(X, problem.y, folds, scaling.with_std)
+        centres = table.centres if scaling.with_mean else np.zeros_like(table.centres)
+        if self.distance.name in ("hamming", "cosine", "correlation"):
+            # Under the others, the screen centres every column: it keeps digits and moves no row.
+            table = replace(table, centres=centres)
+        ranks = np.zeros((len(folds), table.largest_training_set), dtype=np.int32)
+        for line, (train, _) in zip(ranks, folds, strict=True):
+            line[: len(train)] = np.argsort(table.positions[train], kind="stable")
+        plan = Plan(self.distance, self.k, self.by_distance, centres, ranks)
+        return _NeighboursScorer(table, plan, scoring)
+
+
+def _number_values(X: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.column_stack([np.unique(x, return_inverse=True)[1] for x in X.T]).astype(np.float64)
+
+
+class _NeighboursScorer(Scorer):
+    budget = 300_000
+
+    def __init__(self, table: FoldedTable, plan: Plan, scoring: Scoring) -> None:
+        self._arguments = table, plan, scoring
+
+    def score(self, batch: Batch) -> NDArray[np.float64]:
+        return cv_knn.score(*self._arguments, batch)
