@@ -19,7 +19,7 @@ KERNELS = Path("src/pdfast/_kernels")
 DEBUG = os.environ.get("PDFAST_DEBUG") == "1"
 
 # Built once and without fused multiply-add, so they run, and round, alike on every processor.
-PORTABLE = {"_cython_shared", "cpu", "finalists"}
+PORTABLE = {"_cython_shared", "combinations", "cpu", "finalists"}
 
 AVX2 = ["-mavx2", "-mfma"]
 AVX512 = [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512bw", "-mavx512vl"]
@@ -27,7 +27,8 @@ INSTRUCTION_SETS = {"baseline": []}
 if sysconfig.get_platform().endswith("x86_64") and "arm64" not in os.environ.get("ARCHFLAGS", ""):
     INSTRUCTION_SETS |= {"avx2": AVX2, "avx512": AVX512}
 
-GNU_FLAGS = ["-O3", "-fno-trapping-math", "-fno-math-errno", "-g" if DEBUG else "-g0"]
+GNU_FLAGS = ["-O3", "-fno-trapping-math", "-fno-math-errno", "-Wno-unused-function"]
+GNU_FLAGS += ["-g" if DEBUG else "-g0"]
 
 
 def variants(extension):

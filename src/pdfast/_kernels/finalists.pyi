@@ -1,1 +1,1 @@
-from pdfast._kernels.subset_fits import fit_subsets as fit_subsets
+from pdfast._kernels.subset_fits import SubsetFitter as SubsetFitter

@@ -1,9 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-def fit_subsets(
-    design: object,
-    batch: NDArray[np.int32],
-    loss_out: NDArray[np.float64],
-    coef_out: NDArray[np.float64] | None = None,
-) -> None: ...
+class SubsetFitter:
+    def __init__(self, design: object, max_size: int) -> None: ...
+    def losses(self, batch: NDArray[np.int32], loss_out: NDArray[np.float64]) -> None: ...
+    def addition_gains(self, subset: NDArray[np.int32], gain_out: NDArray[np.float64]) -> None: ...

@@ -41,6 +41,10 @@ class Scorer(ABC):
     """The most subsets that `max_features="auto"` may ask for."""
     fits_per_subset: int = 1
     """The number of models behind one score."""
+    empty_score: float | None = None
+    """The score of a model with no features, where that has a meaning."""
+    copy_sets: Sequence[Subset] = ()
+    """Sets of columns, no two of which may be ranked together."""
 
     @abstractmethod
     def score(self, batch: Batch) -> NDArray[np.float64]:
@@ -57,6 +61,18 @@ class Scorer(ABC):
     def identity(self) -> Iterable[Any]:
         """Return what, besides the table, decides the scores. Checkpoints are tied to it."""
         return [self.description]
+
+    def addition_hints(self, subset: Subset) -> NDArray[np.float64] | None:
+        """Guess cheaply how much each column would add, so that a beam scores only the best."""
+        return None
+
+    def decisions(self, subset: Subset) -> NDArray[np.float64] | None:
+        """Return the probability that each column belongs in this subset, where there is one."""
+        return None
+
+    def remarks(self, ranked: Batch) -> list[str]:
+        """Return sentences that a reader of this ranking needs."""
+        return []
 
 
 @runtime_checkable

@@ -16,8 +16,12 @@ Task = Any
 class Executor:
     """Runs each task at once in the calling thread. Subclasses run them elsewhere."""
 
-    task_seconds = 0.05
-    """How long a task should last: long beside its overhead, short beside a user's patience."""
+    shortest_task = 0.005
+    """Seconds: long beside the cost of starting a task."""
+    longest_task = 0.1
+    """Seconds: short beside a user's patience."""
+    shares_memory = True
+    """Whether the calling thread may as well do a small job itself."""
 
     def __init__(self, shared: Any) -> None:
         self.shared = shared
@@ -84,7 +88,9 @@ class ThreadExecutor(Executor):
 class ProcessExecutor(Executor):
     """For tasks that hold the GIL. It runs on joblib's process pool."""
 
-    task_seconds = 0.4
+    shortest_task = 0.2
+    longest_task = 0.5
+    shares_memory = False
 
     def __init__(self, shared: Any, n_workers: int) -> None:
         super().__init__(shared)

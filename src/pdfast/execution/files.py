@@ -1,8 +1,10 @@
-"""Writing a file so that a failure leaves the old one whole."""
+"""Files that a failure leaves whole, and that say which format they are in."""
 
+import json
 import os
 import secrets
 from pathlib import Path
+from typing import Any
 
 
 def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
@@ -21,3 +23,26 @@ def write_atomically(path: str | os.PathLike[str], data: str | bytes) -> None:
         draft.replace(target)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def write_versioned(
+    path: str | os.PathLike[str], kind: str, version: int, content: dict[str, Any]
+) -> None:
+    """Write JSON under the name and version of its format."""
+    write_atomically(path, json.dumps({"format": kind, "version": version, **content}) + "\n")
+
+
+def read_versioned(path: str | os.PathLike[str], kind: str, version: int) -> dict[str, Any]:
+    """Read what `write_versioned` wrote, at this version or an earlier one."""
+    try:
+        content = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is cut short, or is not a {kind} file ({error}).") from None
+    if not isinstance(content, dict) or content.get("format") != kind:
+        raise ValueError(f"{path} is not a {kind} file.")
+    if content.get("version") not in range(1, version + 1):
+        raise ValueError(
+            f"{path} has format version {content.get('version')!r}, and this pdfast reads up to "
+            f"{version}. Upgrade pdfast."
+        )
+    return content

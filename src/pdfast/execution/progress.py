@@ -8,6 +8,10 @@ from tqdm import tqdm
 Progress = bool | Literal["auto"]
 
 
+class _Bar(tqdm):
+    monitor_interval = 0  # tqdm's watchdog thread would outlive the job
+
+
 def progress_bar(progress: Progress, **options: Any) -> Any:
     """Return a tqdm bar on stderr. "auto" shows it to a person, once the job proves slow."""
     if progress not in (True, False, "auto"):
@@ -17,4 +21,4 @@ def progress_bar(progress: Progress, **options: Any) -> Any:
         options = {"disable": not watched, "delay": 0.5, "leave": False} | options
     else:
         options = {"disable": not progress} | options
-    return tqdm(dynamic_ncols=True, **options)
+    return _Bar(dynamic_ncols=True, miniters=0, **options)

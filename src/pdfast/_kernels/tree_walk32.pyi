@@ -1,0 +1,13 @@
+import numpy as np
+from numpy.typing import NDArray
+
+class TreeWalk:
+    n_fits: int
+    finished: bool
+    def __init__(self, design: object, plan: object, families: list[list[int]]) -> None: ...
+    def families(self) -> list[list[int]]: ...
+    def advance(
+        self, limits: NDArray[np.float64], work: float, max_survivors: int
+    ) -> NDArray[np.int32]: ...
+
+def weighted_gram(columns: NDArray, weights: NDArray, variance: NDArray) -> NDArray: ...

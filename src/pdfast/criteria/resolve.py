@@ -1,0 +1,68 @@
+"""From whatever a user passes as `criterion` to a `Scorer`."""
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdfast.criteria.base import Batch, Criterion, Scorer, Subset, to_subsets
+from pdfast.criteria.likelihood import AIC, BIC, EBIC, LDEFS
+from pdfast.criteria.problem import Problem
+
+LIKELIHOODS: dict[str, Callable[[], Criterion]] = {
+    "ldefs": LDEFS,
+    "aic": AIC,
+    "bic": BIC,
+    "ebic": EBIC,
+}
+
+
+def prepare_scorer(criterion: str | Criterion, problem: Problem) -> Scorer:
+    """Bind a criterion, or the name of one, to a table."""
+    if isinstance(criterion, str):
+        criterion = _by_name(criterion)
+    if isinstance(criterion, type) or not isinstance(criterion, Criterion):
+        remedy = (
+            "Wrap an estimator as pdfast.criteria.CrossValidated(estimator)."
+            if hasattr(criterion, "fit")
+            else "Pass a name, or an instance such as pdfast.criteria.LDEFS()."
+        )
+        raise TypeError(f"criterion cannot be {criterion!r}. {remedy}")
+    scorer = criterion.prepare(problem)
+    if isinstance(scorer, Scorer):
+        return scorer
+    if not callable(scorer):
+        raise TypeError(f"{type(criterion).__name__}.prepare must return a function or a Scorer.")
+    return FunctionScorer(scorer, criterion)
+
+
+def _by_name(name: str) -> Criterion:
+    known = LIKELIHOODS
+    if name.lower() not in known:
+        from pdfast.criteria.cross_validated import SHORTHANDS
+
+        known = {**known, **SHORTHANDS}
+    if name.lower() not in known:
+        raise ValueError(f"There is no criterion {name!r}. Choose from: {', '.join(known)}.")
+    return known[name.lower()]()
+
+
+class FunctionScorer(Scorer):
+    """Scores subsets one at a time with a user's function."""
+
+    engine = "python"
+
+    def __init__(self, function: Callable[[Subset], float], criterion: Criterion) -> None:
+        self.function = function
+        self.description = type(criterion).__name__
+        settings = repr(getattr(criterion, "__dict__", criterion))
+        self._settings = re.sub(r" at 0x\w+", "", settings)
+
+    def score(self, batch: Batch) -> NDArray[np.float64]:
+        scores = np.array([float(self.function(subset)) for subset in to_subsets(batch)])
+        return np.where(np.isfinite(scores), scores, np.nan)
+
+    def identity(self) -> Iterable[Any]:
+        return [self.description, self._settings]

@@ -1,0 +1,36 @@
+"""DASR weights: how far apart the classes lie in each feature."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pdfast.criteria.design import z_score
+from pdfast.criteria.problem import Problem
+
+
+def dasr_scores(X: ArrayLike, y: ArrayLike) -> NDArray[np.float64]:
+    """Return each feature's absolute pooled-variance t statistic, scaled to sum to 1.
+
+    With more than two classes it is the root of the F statistic. A constant column gets 0.
+    The function fits `SelectKBest(score_func=...)`.
+
+    Examples
+    --------
+    >>> dasr_scores([[0, 5], [1, 5], [4, 5], [5, 5]], [0, 0, 1, 1])
+    array([1., 0.])
+    """
+    return dasr_weights(Problem.check(X, y))
+
+
+def dasr_weights(problem: Problem) -> NDArray[np.float64]:
+    """`dasr_scores` of a checked table."""
+    Z = np.empty(problem.X.shape[::-1])
+    z_score(problem.X, out=Z)
+    between, within = np.zeros((2, len(Z)))
+    for label in range(len(problem.classes)):
+        members = Z[:, problem.y == label]
+        means = members.mean(axis=1)
+        between += members.shape[1] * means**2
+        within += np.square(members - means[:, None]).sum(axis=1)
+    # The degrees of freedom are the same for every feature, and cancel in the scaling.
+    roots = np.sqrt(between / np.maximum(within, 1e-24))
+    return roots / roots.sum() if roots.any() else np.full(len(Z), 1 / len(Z))

@@ -1,0 +1,120 @@
+"""Scoring a given list of subsets on an executor."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pdfast.criteria.base import Batch, Criterion, Scorer, to_batch
+from pdfast.criteria.problem import Problem
+from pdfast.criteria.resolve import prepare_scorer
+from pdfast.execution import Executor, open_executor
+from pdfast.execution.work_queue import Pace, WorkQueue
+from pdfast.search.options import ColumnFinder, Feature
+from pdfast.search.space import sort_rows
+
+Rows = tuple[int, Batch]
+"""Consecutive rows of a batch, and the position of the first."""
+
+INLINE_SECONDS = 0.001
+
+
+def score_subsets(
+    X: ArrayLike,
+    y: ArrayLike,
+    subsets: Iterable[Iterable[Feature]],
+    *,
+    groups: ArrayLike | None = None,
+    criterion: str | Criterion = "ldefs",
+    n_jobs: int | None = -1,
+    client: Any = None,
+) -> NDArray[np.float64]:
+    """Return the score of each subset, or NaN where it cannot be scored.
+
+    A subset is a tuple of column positions or names. The other arguments are those of
+    `exhaustive_select`.
+
+    Examples
+    --------
+    >>> X = [[0.0, 1.0], [1.0, 0.0], [2.0, 1.0], [3.0, 0.0]]
+    >>> score_subsets(X, [0, 0, 1, 1], [(0,), (1,)], criterion="aic").round(2)
+    array([-4.  , -9.55])
+    """
+    problem = Problem.check(X, y, groups)
+    batch = _checked_batch(subsets, problem)
+    scorer = prepare_scorer(criterion, problem)
+    scores = np.empty(len(batch))
+    empty = batch[:, 0] < 0
+    if empty.any():
+        if scorer.empty_score is None:
+            raise ValueError(
+                f"Subset {empty.argmax()} is empty, and this criterion needs a column."
+            )
+        scores[empty] = scorer.empty_score
+    rows = np.flatnonzero(~empty)
+
+    def keep(start: int, some: NDArray[np.float64]) -> None:
+        scores[rows[start : start + len(some)]] = some
+
+    holds_gil = scorer.engine != "native"
+    shared = PacedScorer(scorer)
+    with open_executor(shared, n_jobs=n_jobs, client=client, holds_gil=holds_gil) as executor:
+        score_batch(executor, batch[rows], keep)
+    return scores
+
+
+def _checked_batch(subsets: Iterable[Iterable[Feature]], problem: Problem) -> Batch:
+    listed: Any = subsets if isinstance(subsets, np.ndarray) else list(subsets)
+    try:
+        table = np.asarray(listed)
+    except ValueError:  # subsets of different sizes
+        table = np.empty(0)
+    # Millions of subsets of one size are checked at NumPy's speed. Any fault is named below.
+    if table.ndim == 2 and table.size and table.dtype.kind in "iu":
+        if table.min() >= 0 and table.max() < len(problem.names):
+            batch = sort_rows(table)
+            if (batch[:, 1:] != batch[:, :-1]).all():
+                return batch
+    if any(isinstance(subset, str) or not isinstance(subset, Iterable) for subset in listed):
+        raise ValueError("subsets must be a list of subsets, such as [(0, 3), (1,)].")
+    finder = ColumnFinder(problem.names)
+    return to_batch([finder.find(subset, "subsets") for subset in listed])
+
+
+class PacedScorer:
+    """What the tasks share: a scorer, and what has been learnt of its speed."""
+
+    def __init__(self, scorer: Scorer) -> None:
+        self.scorer = scorer
+        self.pace = Pace(most=1 << 16)
+
+
+def score_batch(
+    executor: Executor,
+    batch: Batch,
+    keep: Callable[[int, NDArray[np.float64]], None],
+    heartbeat: Callable[[], None] = lambda: None,
+) -> None:
+    """Score a batch on an executor of a `PacedScorer`, calling `keep(first row, scores)`."""
+    if executor.shares_memory and len(batch) <= executor.shared.pace.items_in(INLINE_SECONDS):
+        executor = Executor(executor.shared)
+    WorkQueue([(0, batch)] if len(batch) else [], _split_rows).drain(
+        executor, _score_rows, absorb=lambda finding: keep(*finding), heartbeat=heartbeat
+    )
+
+
+def _split_rows(rows: Rows, n_parts: int) -> list[Rows]:
+    first, batch = rows
+    step = -(-len(batch) // n_parts)
+    return [(first + i, batch[i : i + step]) for i in range(0, len(batch), step)]
+
+
+def _score_rows(
+    shared: PacedScorer, rows: Rows, seconds: float
+) -> tuple[tuple[int, NDArray[np.float64]], Rows | None]:
+    first, batch = rows
+    chunks = shared.pace.chunks(len(batch), seconds)
+    scores = np.concatenate([shared.scorer.score(batch[start:stop]) for start, stop in chunks])
+    rest = batch[len(scores) :]
+    return (first, scores), (first + len(scores), rest) if len(rest) else None

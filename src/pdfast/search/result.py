@@ -1,0 +1,221 @@
+"""What every search returns."""
+
+import html
+import math
+import os
+import textwrap
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pdfast.execution.files import read_versioned, write_versioned
+from pdfast.search.options import ColumnFinder
+from pdfast.search.space import spell_count
+
+FORMAT = "pdfast.result"
+VERSION = 1
+PRINTED_SUBSETS = 10
+PRINTED_FEATURES = 8
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SelectionResult:
+    """The best subsets that a search found. Print it for an account in plain words."""
+
+    ranking: pd.DataFrame
+    """Best first, with the columns `indices`, `features`, `size` and `score`."""
+    exact: bool
+    """True only if no subset of the requested sizes, of all the columns given, can beat these."""
+    method: str
+    """"exhaustive", "beam" or "genetic"."""
+    criterion: str
+    engine: str
+    """"native", "scikit-learn", or "python" for a criterion of your own."""
+    n_subsets: int
+    """Subsets covered: scored, or ruled out by a bound."""
+    n_fitted: int
+    """Models really fitted."""
+    n_failed: int
+    """Subsets that could not be scored. They are never ranked."""
+    decisions: dict[str, float] | None
+    """Under LDEFS, each winning feature's decision probability."""
+    empty_score: float | None
+    """The score of a model with no features, where the criterion has one."""
+    min_features: int
+    max_features: int
+    columns: tuple[str, ...]
+    """The names of all the columns given."""
+    named_columns: bool
+    """Whether X came with those names, so that `transform` can look for them."""
+    n_rows: int
+    n_subjects: int | None
+    """None when rows were counted as independent."""
+    stopped: str | None
+    """What ended the search early, if anything did."""
+    seconds: float
+    notes: tuple[str, ...] = ()
+    """What else a reader should know: a screen, failures, separation, simulated data."""
+    history: pd.DataFrame | None = field(default=None)
+    """A row per generation of a genetic search, or per size of a beam search."""
+
+    @property
+    def indices(self) -> tuple[int, ...]:
+        """The winner's column positions, sorted; empty if a stop came before any score."""
+        return self.ranking["indices"].iloc[0] if len(self.ranking) else ()
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The winner's column names."""
+        return tuple(self.columns[j] for j in self.indices)
+
+    @property
+    def score(self) -> float:
+        """The winner's score. Higher is better under every criterion."""
+        return float(self.ranking["score"].iloc[0]) if len(self.ranking) else math.nan
+
+    def transform(self, X: ArrayLike) -> Any:
+        """Return the winner's columns of X: by name if both tables have names, else by position."""
+        table = X if isinstance(X, pd.DataFrame) else np.asarray(X)
+        positions = list(self.indices)
+        names = tuple(map(str, getattr(table, "columns", ())))
+        if self.named_columns and names and names != self.columns:
+            finder = ColumnFinder(names)
+            positions = [finder.find(name, "The result")[0] for name in self.features]
+        elif table.shape[1:] != (len(self.columns),):
+            raise ValueError(
+                f"The search ran on {len(self.columns)} columns, but X has shape {table.shape}."
+            )
+        return table.iloc[:, positions] if isinstance(table, pd.DataFrame) else table[:, positions]
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the whole result as JSON values, the winner first."""
+        content = {member.name: getattr(self, member.name) for member in fields(self)}
+        content["ranking"] = self.ranking.to_dict("records")
+        if self.history is not None:
+            records = self.history.astype(object).where(self.history.notna(), None)
+            content["history"] = records.to_dict("records")
+        score = None if math.isnan(self.score) else self.score
+        return {"indices": self.indices, "features": self.features, "score": score, **content}
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the result as versioned JSON."""
+        write_versioned(path, FORMAT, VERSION, self.to_dict())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "SelectionResult":
+        """Read a result that this or any earlier version of pdfast saved."""
+        content = read_versioned(path, FORMAT, VERSION)
+        try:
+            members = {member.name: content[member.name] for member in fields(cls)}
+            members["columns"], members["notes"] = (
+                tuple(content["columns"]),
+                tuple(content["notes"]),
+            )
+            rows = [(tuple(r["indices"]), r["size"], r["score"]) for r in content["ranking"]]
+            members["ranking"] = ranking_table(rows, members["columns"])
+            if content["history"] is not None:
+                members["history"] = pd.DataFrame(content["history"])
+        except (KeyError, IndexError, TypeError, ValueError) as error:
+            raise ValueError(f"{path} is damaged ({error!r}).") from None
+        return cls(**members)
+
+    def summary(self) -> list[str]:
+        """Return sentences that say what was searched."""
+        sizes = f"{self.min_features} to {self.max_features}"
+        if self.min_features == self.max_features:
+            sizes = str(self.max_features)
+        if self.exact:
+            verdict = "The ranking is exact: no other subset of these sizes can beat it."
+        elif self.stopped:
+            verdict = f"The ranking is not exact: {self.stopped} stopped the search early."
+        else:
+            verdict = "The ranking is not exact: a better subset may exist."
+        if self.n_subjects is None:
+            counted = (
+                f"All {self.n_rows:,} rows were counted as independent. If a person has several "
+                "rows, give the subjects (groups)."
+            )
+        else:
+            counted = (
+                f"The {self.n_subjects:,} subjects, not their {self.n_rows:,} rows, were counted "
+                "as independent."
+            )
+        return [
+            f"{self.method.capitalize()} search for {sizes} of {len(self.columns):,} features by "
+            f"{self.criterion}: {spell_count(self.n_subsets)} subsets covered with "
+            f"{self.n_fitted:,} fits in {self.seconds:.2f} s ({self.engine} engine).",
+            verdict,
+            counted,
+        ]
+
+    def caveats(self) -> list[str]:
+        """Return sentences that say what not to read into the ranking."""
+        caveats = list(self.notes)
+        if self.empty_score is not None and self.score <= self.empty_score + 1e-8:
+            caveats.append(
+                f"No subset beats the empty model, which scores {self.empty_score:.4f}: by this "
+                "criterion, none of these features is worth having."
+            )
+        caveats.append(
+            "Scores and decision probabilities are not adjusted for the search, so they are no "
+            "evidence of an effect. For accuracy on new people, use evaluate."
+        )
+        return caveats
+
+    def _winner_lines(self) -> list[str]:
+        if not self.indices:
+            return ["No subset was scored."]
+        heading = f"Best subset (score {self.score:.4f}):"
+        if self.decisions is None:
+            return [heading, ", ".join(self.features)]
+        width = max(map(len, self.decisions))
+        lines = [f"{name:<{width}}  decision {p:.3f}" for name, p in self.decisions.items()]
+        return [heading, *lines]
+
+    def _printed_ranking(self) -> list[tuple[int, str, int, str]]:
+        shown = self.ranking
+        if len(shown) > PRINTED_SUBSETS:  # every size keeps its best, for `per_size` rankings
+            shown = shown[(shown.index < PRINTED_SUBSETS) | ~shown["size"].duplicated()]
+        rows = []
+        for position, _, features, size, score in shown.itertuples():
+            names = ", ".join(features[:PRINTED_FEATURES])
+            if len(features) > PRINTED_FEATURES:
+                names += f" and {len(features) - PRINTED_FEATURES} more"
+            rows.append((position + 1, f"{score:.4f}", size, names))
+        return rows
+
+    def __str__(self) -> str:
+        def wrapped(lines: list[str], indent: str = "") -> str:
+            wrap = textwrap.TextWrapper(100, initial_indent=indent, subsequent_indent=indent)
+            return "\n".join(map(wrap.fill, lines))
+
+        heading, *winner = self._winner_lines()
+        rows = [("rank", "score", "size", "features"), *self._printed_ranking()]
+        table = "\n".join("{:>4}  {:>10}  {:>4}  {}".format(*row) for row in rows)
+        parts = [wrapped(self.summary()), f"{heading}\n{wrapped(winner, '  ')}", table]
+        return "\n\n".join([*parts, wrapped(self.caveats())])
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        def paragraphs(lines: list[str]) -> str:
+            return "".join(f"<p>{html.escape(line)}</p>" for line in lines)
+
+        heading, *winner = self._winner_lines()
+        items = "".join(f"<li>{html.escape(line)}</li>" for line in winner)
+        table = pd.DataFrame(self._printed_ranking(), columns=["rank", "score", "size", "features"])
+        return (
+            f"<div>{paragraphs([' '.join(self.summary()), heading])}<ul>{items}</ul>"
+            f"{table.to_html(index=False, border=0)}{paragraphs(self.caveats())}</div>"
+        )
+
+
+def ranking_table(
+    rows: list[tuple[tuple[int, ...], int, float]], names: tuple[str, ...]
+) -> pd.DataFrame:
+    """Build a result's `ranking` from (indices, size, score) rows."""
+    records = [(s, tuple(names[j] for j in s), size, score) for s, size, score in rows]
+    return pd.DataFrame(records, columns=["indices", "features", "size", "score"])

@@ -1,0 +1,292 @@
+"""What all searches share: set-up, progress, stopping, checkpoints and the result."""
+
+import math
+import os
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from pdfast.criteria.base import Criterion, Scorer, to_subsets
+from pdfast.criteria.problem import Problem
+from pdfast.criteria.resolve import prepare_scorer
+from pdfast.execution import Executor, open_executor, worker_count
+from pdfast.execution.checkpoint import Checkpoint, digest
+from pdfast.execution.progress import Progress, progress_bar
+from pdfast.search.options import Feature, check_count, check_range
+from pdfast.search.result import SelectionResult, ranking_table
+from pdfast.search.space import Space
+from pdfast.search.top_list import TopList
+
+Callback = Callable[[SelectionResult], bool | None]
+Path = str | os.PathLike[str]
+
+REPORT_SECONDS = 0.1
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments that every search takes, as `exhaustive_select` documents them."""
+
+    X: ArrayLike
+    y: ArrayLike
+    groups: ArrayLike | None
+    criterion: str | Criterion
+    min_features: int
+    max_features: Any
+    top: int
+    per_size: bool
+    fixed_features: Iterable[Feature] | None
+    feature_groups: Iterable[Iterable[Feature]] | None
+    screen: int | None
+    n_jobs: int | None
+    client: Any
+    checkpoint: Path | None
+    time_limit: float | None
+    progress: Progress
+    callback: Callback | None
+
+    @classmethod
+    def of(cls, arguments: dict[str, Any]) -> "Request":
+        """Pick them out of a search function's `locals()`."""
+        return cls(**{name: arguments[name] for name in cls.__dataclass_fields__})
+
+
+class _Stop(Exception):
+    """Unwinds a search that was asked to stop. Its argument says by what."""
+
+
+class Search(ABC):
+    """One call of a search. A subclass says which subsets to try."""
+
+    method: ClassVar[str]
+
+    def __init__(self, request: Request) -> None:
+        self._start = time.monotonic()
+        self.request = request
+        limit = math.inf if request.time_limit is None else request.time_limit
+        self._deadline = self._start + check_range("time_limit", limit, math.inf)
+        worker_count(request.n_jobs)
+        if request.callback is not None and not callable(request.callback):
+            raise TypeError(f"callback must be a function, not {request.callback!r}.")
+        self.top = TopList(check_count("top", request.top), bool(request.per_size))
+        self.problem = Problem.check(request.X, request.y, request.groups)
+        self.space = Space(
+            self.problem,
+            min_features=request.min_features,
+            max_features=self.size_limit(),
+            fixed_features=request.fixed_features,
+            feature_groups=request.feature_groups,
+            screen=request.screen,
+        )
+        self.check_space()
+        self.scorer: Scorer = prepare_scorer(request.criterion, self.problem)
+        self.space.keep_apart(self.scorer.copy_sets)
+        self._checkpoint: Checkpoint | None = None
+        self._report_at = 0.0
+
+    def size_limit(self) -> int | None:
+        """Return `max_features` as a number, or None for no limit."""
+        return self.request.max_features
+
+    def check_space(self) -> None:  # noqa: B027
+        """Refuse an impossible search before any real work."""
+
+    def options(self) -> dict[str, Any]:
+        """Return this method's own options, which a checkpoint must match."""
+        return {}
+
+    def history(self) -> pd.DataFrame | None:
+        return None
+
+    def proven(self) -> bool:
+        """Say whether every subset of the space has been covered."""
+        return False
+
+    @abstractmethod
+    def begin(self, state: dict[str, Any] | None) -> None:
+        """Set the search up, afresh or from what `state` returned."""
+
+    @abstractmethod
+    def state(self) -> dict[str, Any]:
+        """Return JSON values from which the search can go on."""
+
+    @abstractmethod
+    def search(self) -> None:
+        """Offer subsets to `top`, calling `heartbeat` often."""
+
+    @abstractmethod
+    def n_subsets(self) -> int:
+        """Return how many subsets are covered so far."""
+
+    @abstractmethod
+    def share_done(self) -> float:
+        """Return how much of the search is behind it, from 0 to 1."""
+
+    def open_executor(self, shared: Any) -> Executor:
+        holds_gil = self.scorer.engine != "native"
+        request = self.request
+        return open_executor(
+            shared, n_jobs=request.n_jobs, client=request.client, holds_gil=holds_gil
+        )
+
+    def run(self) -> SelectionResult:
+        """Search until done or stopped. An exception carries the best so far as `result`."""
+        layout = "{percentage:5.1f}% |{bar}| {elapsed}, {remaining} left{postfix}"
+        self._bar = progress_bar(self.request.progress, total=1.0, bar_format=layout, smoothing=0)
+        stopped = None
+        try:
+            with self._bar:
+                self._resume()
+                try:
+                    self.search()
+                    self._show_progress()
+                finally:
+                    if self._checkpoint is not None:
+                        self._checkpoint.save(self._state())
+        except _Stop as stop:
+            stopped = stop.args[0]
+        except (KeyboardInterrupt, Exception) as error:
+            if hasattr(self, "_begun"):
+                cause = "Ctrl-C" if isinstance(error, KeyboardInterrupt) else "an error"
+                error.result = self._result(cause)  # type: ignore[union-attr]
+            raise
+        if stopped is None and not len(self.top.entries[0]):
+            raise ValueError(self._failure_note() or "Every subset holds two copies of a column.")
+        return self._result(stopped)
+
+    def heartbeat(self, *, report: bool = False) -> None:
+        """Save, report and stop, each when it is due."""
+        if self._checkpoint is not None:
+            self._checkpoint.save_if_due(self._state)
+        if report or time.monotonic() >= self._report_at:
+            before = time.monotonic()
+            self._show_progress()
+            if (callback := self.request.callback) and len(self.top.entries[0]):
+                if callback(self._result("the callback")):
+                    raise _Stop("the callback")
+            elif callback:
+                return self._check_deadline()  # the first subsets are reported at once
+            now = time.monotonic()
+            self._report_at = now + min(max(REPORT_SECONDS, 4 * (now - before)), 0.5)
+        return self._check_deadline()
+
+    def _check_deadline(self) -> None:
+        if time.monotonic() >= self._deadline:
+            raise _Stop("the time limit")
+
+    def _show_progress(self) -> None:
+        if self._bar.disable:
+            return
+        columns, scores, _ = self.top.entries
+        if len(scores):
+            names = [self.problem.names[j] for j in to_subsets(columns[:1])[0]]
+            shown = ", ".join(names)
+            if len(shown) > 36:
+                shown = f"{len(names)} features"
+            self._bar.set_postfix_str(f"best {scores[0]:.4f} ({shown})", refresh=False)
+        self._bar.update(min(1.0, self.share_done()) - self._bar.n)
+
+    def _resume(self) -> None:
+        state, checkpoint = None, None
+        if self.request.checkpoint is not None:
+            checkpoint = Checkpoint(self.request.checkpoint, self._fingerprint())
+            state = checkpoint.load()
+        if state is not None:
+            self.top.restore(state["top"])
+        self.begin(state and state["search"])
+        self._begun = True
+        self._bar.n = self._bar.initial = self._bar.last_print_n = (
+            state and self.share_done()
+        ) or 0
+        if checkpoint is not None:
+            checkpoint.save_if_due(self._state)  # a path that can't be written fails now
+            self._checkpoint = checkpoint
+
+    def _state(self) -> dict[str, Any]:
+        return {"top": self.top.state(), "search": self.state()}
+
+    def _fingerprint(self) -> dict[str, Any]:
+        space, problem = self.space, self.problem
+        digested = {
+            "X": [problem.X],
+            "y": [problem.y],
+            "groups": [problem.groups],
+            "the criterion's set-up (parameters, folds)": self.scorer.identity(),
+            "fixed_features": [space.fixed_columns],
+            "the choice of columns (feature_groups, screen)": [space.units],
+        }
+        return {
+            "the method": self.method,
+            "criterion": self.scorer.description,
+            "min_features": space.min_picks + space.n_fixed,
+            "max_features": space.max_picks + space.n_fixed,
+            "top": self.top.top,
+            "per_size": self.top.per_size,
+            **self.options(),
+            **{name: {"sha256": digest(parts)} for name, parts in digested.items()},
+        }
+
+    def _failure_note(self) -> str | None:
+        if (subset := self.top.first_failure) is None:
+            return None
+        names = ", ".join(self.problem.names[j] for j in subset[:8])
+        return (
+            f"{self.top.n_failed:,} of the subsets could not be scored, and are not ranked. One is "
+            f"({names}): {self.scorer.explain_failure(subset).rstrip('.')}."
+        )
+
+    def _notes(self) -> list[str]:
+        space, (columns, _, picks) = self.space, self.top.entries
+        notes = []
+        if getattr(self.request.X, "attrs", {}).get("simulated"):
+            notes.append("This table is simulated: it holds no real person's voice.")
+        if space.n_screened_out:
+            notes.append(
+                f"A DASR screen dropped {space.n_screened_out:,} features before the search."
+            )
+        if space.grouped:
+            notes.append("Sizes count feature groups, not columns.")
+        if failures := self._failure_note():
+            notes.append(failures)
+        if len(picks) and space.min_picks < picks[0] == space.max_picks < len(space.units):
+            notes.append(
+                "The winner sits at the size limit, so a larger subset may score higher. Raise "
+                "max_features" + (", or use beam_select." if self.method == "exhaustive" else ".")
+            )
+        return notes + self.scorer.remarks(columns)
+
+    def _result(self, stopped: str | None) -> SelectionResult:
+        problem, space, (columns, scores, picks) = self.problem, self.space, self.top.entries
+        subsets = to_subsets(columns)
+        rows = list(zip(subsets, (picks + space.n_fixed).tolist(), scores.tolist(), strict=True))
+        decisions = None
+        if subsets and (probabilities := self.scorer.decisions(subsets[0])) is not None:
+            names = [problem.names[j] for j in subsets[0]]
+            decisions = dict(zip(names, probabilities.tolist(), strict=True))
+        return SelectionResult(
+            ranking=ranking_table(rows, problem.names),
+            exact=stopped is None and self.proven() and not space.n_screened_out,
+            method=self.method,
+            criterion=self.scorer.description,
+            engine=self.scorer.engine,
+            n_subsets=self.n_subsets(),
+            n_fitted=self.top.n_fitted,
+            n_failed=self.top.n_failed,
+            decisions=decisions,
+            empty_score=self.scorer.empty_score,
+            min_features=space.min_picks + space.n_fixed,
+            max_features=space.max_picks + space.n_fixed,
+            columns=problem.names,
+            named_columns=hasattr(self.request.X, "columns"),
+            n_rows=len(problem.y),
+            n_subjects=None if problem.groups is None else problem.n_independent,
+            stopped=stopped,
+            seconds=time.monotonic() - self._start,
+            notes=tuple(self._notes()),
+            history=self.history(),
+        )

@@ -1,0 +1,165 @@
+"""The three searches as scikit-learn selectors."""
+
+import copy
+from collections.abc import Callable, Iterable
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import Tags
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from pdfast.criteria.base import Criterion
+from pdfast.criteria.problem import check_features
+from pdfast.execution.progress import Progress
+from pdfast.search.beam import beam_select
+from pdfast.search.exhaustive import exhaustive_select
+from pdfast.search.genetic import genetic_select
+from pdfast.search.options import Feature
+from pdfast.search.result import SelectionResult
+from pdfast.search.run import Callback, Path
+
+
+class _SearchSelector(SelectorMixin, BaseEstimator):
+    """Runs `_search` with the estimator's parameters as its keywords."""
+
+    _search: ClassVar[Callable[..., SelectionResult]]
+    # Subjects are asked for by default: forgetting to route them would be a silent leak.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}
+
+    def _store(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments.items():
+            if name != "self":
+                setattr(self, name, value)
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search X. `groups` names each row's subject. The outcome is in `result_`."""
+        if isinstance(X, pd.DataFrame):
+            check_features(X)  # its errors name the column
+        values, labels = validate_data(self, X, y, ensure_min_samples=2, ensure_all_finite=False)
+        check_classification_targets(labels)
+        table = X if hasattr(X, "columns") else values
+        options = self.get_params(deep=False)
+        self.result_ = type(self)._search(table, labels, groups=groups, **options)
+        return self
+
+    def _get_support_mask(self) -> NDArray[np.bool_]:
+        check_is_fitted(self, "result_")
+        return np.isin(np.arange(self.n_features_in_), self.result_.indices)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    def __sklearn_clone__(self) -> Self:
+        # A client is a connection, and can be shared but not copied.
+        twin = BaseEstimator.__sklearn_clone__(copy.copy(self))
+        twin.client = self.client
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "client": None}
+
+
+class ExhaustiveSelector(_SearchSelector):
+    """Keeps the provably best subset. The parameters are those of `exhaustive_select`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.normal(size=(200, 30))
+    >>> selector = ExhaustiveSelector(max_features=3).fit(X, X[:, 4] > X[:, 17])
+    >>> selector.get_support(indices=True)
+    array([ 4, 17])
+    """
+
+    _search = exhaustive_select
+
+    def __init__(
+        self,
+        criterion: str | Criterion = "ldefs",
+        *,
+        min_features: int = 1,
+        max_features: int | Literal["auto"] = "auto",
+        top: int = 10,
+        per_size: bool = False,
+        fixed_features: Iterable[Feature] | None = None,
+        feature_groups: Iterable[Iterable[Feature]] | None = None,
+        screen: int | None = None,
+        n_jobs: int | None = None,
+        client: Any = None,
+        checkpoint: Path | None = None,
+        time_limit: float | None = None,
+        progress: Progress = False,
+        callback: Callback | None = None,
+    ) -> None:
+        self._store(locals())
+
+
+class BeamSelector(_SearchSelector):
+    """Keeps the best subset of a beam search. The parameters are those of `beam_select`."""
+
+    _search = beam_select
+
+    def __init__(
+        self,
+        criterion: str | Criterion = "ldefs",
+        *,
+        min_features: int = 1,
+        max_features: int = 20,
+        width: int = 8,
+        swaps: bool = True,
+        top: int = 10,
+        per_size: bool = False,
+        fixed_features: Iterable[Feature] | None = None,
+        feature_groups: Iterable[Iterable[Feature]] | None = None,
+        screen: int | None = None,
+        n_jobs: int | None = None,
+        client: Any = None,
+        checkpoint: Path | None = None,
+        time_limit: float | None = None,
+        progress: Progress = False,
+        callback: Callback | None = None,
+    ) -> None:
+        self._store(locals())
+
+
+class GeneticSelector(_SearchSelector):
+    """Keeps the best subset of a genetic search. The parameters are those of `genetic_select`."""
+
+    _search = genetic_select
+
+    def __init__(
+        self,
+        criterion: str | Criterion = "logistic",
+        *,
+        min_features: int = 1,
+        max_features: int | None = None,
+        population: int = 50,
+        generations: int = 40,
+        patience: int | None = 10,
+        crossover: float = 0.5,
+        gene_crossover: float = 0.5,
+        mutation: float = 0.2,
+        gene_mutation: float = 0.05,
+        tournament: int = 3,
+        elite: int = 1,
+        random_state: int | np.random.Generator | np.random.RandomState | None = None,
+        top: int = 10,
+        per_size: bool = False,
+        fixed_features: Iterable[Feature] | None = None,
+        feature_groups: Iterable[Iterable[Feature]] | None = None,
+        screen: int | None = None,
+        n_jobs: int | None = None,
+        client: Any = None,
+        checkpoint: Path | None = None,
+        time_limit: float | None = None,
+        progress: Progress = False,
+        callback: Callback | None = None,
+    ) -> None:
+        self._store(locals())

@@ -1,0 +1,160 @@
+"""The subsets that a search may return.
+
+A *unit* is what a search takes or leaves: a column, or one of the `feature_groups`. Searches work
+on *picks*: batches of free units, to which the fixed columns are added only for scoring.
+"""
+
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from math import comb
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pdfast.criteria.base import Batch, Subset, to_batch
+from pdfast.criteria.problem import Problem
+from pdfast.search.dasr import dasr_weights
+from pdfast.search.options import ColumnFinder, Feature, check_count
+
+
+class Space:
+    """The free units, the fixed columns, and how many units a subset takes."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        min_features: int,
+        max_features: int | None,
+        fixed_features: Iterable[Feature] | None,
+        feature_groups: Iterable[Iterable[Feature]] | None,
+        screen: int | None,
+    ) -> None:
+        self.n_columns = problem.X.shape[1]
+        finder = ColumnFinder(problem.names)
+        units = _units(finder, feature_groups, problem.names)
+        named = () if fixed_features is None else finder.find(fixed_features, "fixed_features")
+        fixed = {unit for unit in units if not set(named).isdisjoint(unit)} if named else set()
+        kept = units
+        if screen is not None and check_count("screen", screen) < len(units):
+            weights = dasr_weights(problem)
+            kept = sorted(sorted(units, key=lambda unit: -weights[list(unit)].max())[:screen])
+
+        self.units = [unit for unit in kept if unit not in fixed]
+        self.fixed_columns = tuple(sorted(column for unit in fixed for column in unit))
+        self.n_fixed = len(fixed)
+        self.n_screened_out = len(units) - len(self.units) - self.n_fixed
+        self.grouped = len(units) < self.n_columns
+        self.min_picks, self.max_picks = self._pick_range(min_features, max_features)
+
+        self._unit_columns = to_batch([*self.units, ()])  # the last row serves the padding, -1
+        self._is_identity = len(self.units) == self.n_columns
+        self._copy_set = np.empty(0, dtype=np.int32)
+        self._copy_owner = np.empty(0, dtype=np.int32)
+
+    def _pick_range(self, min_features: int, max_features: int | None) -> tuple[int, int]:
+        available = len(self.units) + self.n_fixed
+        least = check_count("min_features", min_features)
+        most = available if max_features is None else check_count("max_features", max_features)
+        if least > available:
+            raise ValueError(f"min_features is {least}, but there are {available} to choose from.")
+        if least > most:
+            raise ValueError(f"min_features ({least}) is above max_features ({most}).")
+        if self.n_fixed > most:
+            raise ValueError(f"{self.n_fixed} features are fixed, but max_features is {most}.")
+        return max(0, least - self.n_fixed), min(most, available) - self.n_fixed
+
+    def count(self) -> int:
+        """Return the number of subsets."""
+        return count_picks(len(self.units), self.min_picks, self.max_picks)
+
+    def fit_budget(self, budget: int) -> None:
+        """Lower the largest size until the subsets number at most `budget`, or one size is left."""
+        size, total = self.min_picks, comb(len(self.units), self.min_picks)
+        while size < self.max_picks:
+            total += comb(len(self.units), size + 1)
+            if total > budget and size > 0:
+                break
+            size += 1
+        self.max_picks = size
+
+    def keep_apart(self, copy_sets: Sequence[Subset]) -> None:
+        """Disallow subsets with two columns of a set, unless the user has tied them together."""
+        if not copy_sets:
+            return
+        self._copy_set = np.full(self.n_columns + 1, -1, dtype=np.int32)
+        for number, columns in enumerate(copy_sets):
+            self._copy_set[list(columns)] = number
+        self._copy_owner = np.full(self.n_columns + 1, len(self.units), dtype=np.int32)
+        for number, unit in enumerate(self.units):
+            self._copy_owner[list(unit)] = number
+
+    @property
+    def has_copies(self) -> bool:
+        return len(self._copy_set) > 0
+
+    def surplus_copies(self, batch: Batch) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """Return (row, unit) pairs: without these units, no row of columns would hold copies."""
+        rows, places = np.nonzero(self._copy_set[batch] >= 0)
+        sets, owners = self._copy_set[batch[rows, places]], self._copy_owner[batch[rows, places]]
+        order = np.lexsort((owners, owners < len(self.units), sets, rows))  # fixed columns first
+        rows, sets, owners = rows[order], sets[order], owners[order]
+        clash = (np.diff(rows) == 0) & (np.diff(sets) == 0) & (np.diff(owners) != 0)
+        return rows[1:][clash], owners[1:][clash]
+
+    def allowed(self, batch: Batch) -> NDArray[np.bool_]:
+        """Say which rows of columns hold no two copies."""
+        allowed = np.ones(len(batch), dtype=bool)
+        if self.has_copies:
+            allowed[self.surplus_copies(batch)[0]] = False
+        return allowed
+
+    def columns(self, picks: Batch) -> Batch:
+        """Return the columns of each row of sorted picks."""
+        if self._is_identity:
+            return picks
+        free = self._unit_columns[picks].reshape(len(picks), -1 if len(picks) else 1)
+        if not self.fixed_columns and not self.grouped:
+            return free
+        fixed = np.tile(np.array(self.fixed_columns, dtype=np.int32), (len(picks), 1))
+        return sort_rows(np.hstack([fixed, free]))
+
+    def columns_of(self, picks: Subset) -> Subset:
+        return tuple(sorted([*self.fixed_columns, *(j for u in picks for j in self.units[u])]))
+
+    def unit_totals(self, by_column: NDArray[np.float64]) -> NDArray[np.float64]:
+        """Sum a value over each unit's columns."""
+        return np.append(by_column, 0)[self._unit_columns[:-1]].sum(axis=1)
+
+
+def sort_rows(batch: NDArray[np.integer]) -> Batch:
+    """Sort each row, with the padding last and as little of it as possible."""
+    ordered = np.sort(batch.astype(np.int32).view(np.uint32), axis=1).view(np.int32)
+    return np.ascontiguousarray(ordered[:, : max(1, int((ordered >= 0).any(axis=0).sum()))])
+
+
+def count_picks(n_units: int, least: int, most: int) -> int:
+    total, term = 0, comb(n_units, least)
+    for size in range(least, most + 1):
+        total += term
+        term = term * (n_units - size) // (size + 1)
+    return total
+
+
+def spell_count(count: int) -> str:
+    """Write a count in full while it is readable."""
+    return f"{count:,}" if count < 10**40 else f"{Decimal(count):.2e}"
+
+
+def _units(
+    finder: ColumnFinder, feature_groups: Iterable[Iterable[Feature]] | None, names: Sequence[str]
+) -> list[Subset]:
+    groups = [] if feature_groups is None else feature_groups
+    units = [finder.find(group, "feature_groups") for group in groups]
+    if () in units:
+        raise ValueError("feature_groups holds an empty group.")
+    listed = np.array([column for unit in units for column in unit], dtype=np.intp)
+    uses = np.bincount(listed, minlength=len(names))
+    if uses.max() > 1:
+        raise ValueError(f"Column {names[uses.argmax()]!r} is in two of the feature_groups.")
+    return sorted(units + [(column,) for column in np.flatnonzero(uses == 0).tolist()])
