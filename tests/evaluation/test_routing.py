@@ -29,7 +29,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
 from sklearn.preprocessing import FunctionTransformer
 
-from pdfast import evaluate
+from pdfast import KNNClassifier, evaluate
 from pdfast.evaluation import routing
 from pdfast.evaluation.routing import fit_by_subject
 from tests.evaluation.helpers import near_copies
@@ -110,6 +110,7 @@ SERVED = {
     "union": make_pipeline(make_union(Spy()), GaussianNB()),
     "columns": make_pipeline(make_column_transformer((Spy(), [0, 2])), GaussianNB()),
     "beside adaboost": search(spied(AdaBoostClassifier(n_estimators=2))),
+    "knn behind smote": search(make_sampling_pipeline(SMOTE(), KNNClassifier())),
     "before smote": search(make_sampling_pipeline(Spy(), SMOTE(), GaussianNB())),
 }
 

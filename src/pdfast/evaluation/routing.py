@@ -24,6 +24,7 @@ from sklearn.utils.metadata_routing import (
 )
 
 from pdfast.criteria.folds import Fold, make_folds
+from pdfast.models.knn import KNNClassifier
 
 
 def fit_by_subject(model: Any, X: Any, y: ArrayLike, groups: ArrayLike | None) -> Any:
@@ -83,7 +84,9 @@ def _children(estimator: Any) -> list[Any]:
 
 
 def _takes_groups(estimator: Any) -> bool:
-    return "groups" in inspect.signature(estimator.fit).parameters
+    # No prediction of KNN depends on its groups, so it may stand behind a sampler.
+    takes = "groups" in inspect.signature(estimator.fit).parameters
+    return takes and not isinstance(estimator, KNNClassifier)
 
 
 def _splits(estimator: Any) -> bool:
@@ -100,6 +103,8 @@ def _request_subjects(estimator: Any) -> None:
     if _takes_groups(estimator) and not _is_router(estimator):
         _mix(_Receiver, estimator)
         return
+    if isinstance(estimator, KNNClassifier):
+        estimator.set_fit_request(groups=False)
     if isinstance(estimator, Pipeline):
         _refuse_resampled_rows(estimator)
     for child in _children(estimator):
