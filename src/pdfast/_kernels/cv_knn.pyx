@@ -8,7 +8,7 @@ does not depend on how the screen's sums were ordered, or shared between subsets
 
 import numpy as np
 
-from libc.math cimport INFINITY, pow
+from libc.math cimport INFINITY, NAN, pow
 
 from pdfast._kernels cimport distances
 from pdfast._kernels.distances cimport (
@@ -16,7 +16,7 @@ from pdfast._kernels.distances cimport (
     term,
 )
 from pdfast._kernels.neighbour_exact cimport power_distance, row_distance, row_total
-from pdfast._kernels.simd32 cimport LANES, less_mask, load, splat, store, vec, where_less
+from pdfast._kernels.simd32 cimport *
 
 include "arena.pxi"
 include "cv_table.pxi"
@@ -40,6 +40,7 @@ cdef struct Work:
     # Rounding can bring no row level with a total t from beyond stretch t + reach o + floor, where
     # o is the test row's total against the origin.
     float stretch, reach, floor
+    float weight_power  # turns a total into 1 / distance, up to a factor
     # The training rows of the fold: each class padded, then ROWS rows at the origin.
     Py_ssize_t* class_starts
     float* starts  # per row, its total before any column: infinite for padding
@@ -138,9 +139,44 @@ cdef void project_fold(Work* self, int fold) noexcept nogil:
     )
 
 
+cdef bint rows_look_alike(const Work* self, int fold) noexcept nogil:
+    """Whether the screen has every training row at one point."""
+    cdef Py_ssize_t n_classes = self.table.n_classes, slot, c, row
+    cdef const float* line
+    for slot in range(self.sharing.n_slots):
+        line = self.panels.train + slot * self.panels.train_stride
+        for c in range(n_classes):
+            for row in range(self.table.train_counts[fold * n_classes + c]):
+                if line[self.class_starts[c] + row] != line[0]:
+                    return False
+    return True
+
+
 cdef inline vec widen(const Work* self, vec total, vec origin) noexcept nogil:
     cdef vec limit = splat(self.stretch) * total + splat(self.reach) * origin + splat(self.floor)
     return where_less(limit, splat(1e36), limit, splat(INFINITY))  # Powers saturate up there.
+
+
+cdef vec weighted_lead(Work* self, const vec* lists, vec limit, float* votes_out) noexcept nogil:
+    """Weigh the votes within the limit. Return the least that the winner can be ahead by."""
+    cdef Py_ssize_t apart = 2 * self.length, c, i
+    cdef vec zero = splat(0), origin = lists[self.table.n_classes * apart]
+    cdef vec power = splat(self.weight_power), winner = zero, highest = zero, runner_up = zero
+    cdef vec total, far, near, least, most
+    for c in range(self.table.n_classes):
+        least = zero
+        most = zero
+        for i in range(self.k):
+            total = lists[c * apart + 2 * i]
+            far = widen(self, total, origin)
+            near = vmax(total + total - far, zero)
+            least += where_less(limit, total, zero, vexp(power * vlog(far)))
+            most += where_less(limit, total, zero, vexp(power * vlog(near)))
+        store(votes_out + c * self.tally.stride, least)
+        winner = vmax(winner, least)
+        runner_up = vmax(runner_up, vmin(highest, most))
+        highest = vmax(highest, most)
+    return winner - splat(1.001) * runner_up
 
 
 cdef void settle(Work* self, const vec* lists, float* votes_out, float* limits_out) noexcept nogil:
@@ -148,7 +184,7 @@ cdef void settle(Work* self, const vec* lists, float* votes_out, float* limits_o
     cdef Py_ssize_t n_classes = self.table.n_classes, stride = self.tally.stride, c, i
     cdef Py_ssize_t k = self.k, apart = 2 * self.length
     cdef vec zero = splat(0), one = splat(1), origin = lists[n_classes * apart]
-    cdef vec first, second, limit, votes, n_within = zero
+    cdef vec first, second, limit, verdict, votes, n_within = zero
     if self.by_majority:
         # The class that first has its majority wins. The first class needs only half the votes.
         first = lists[2 * ((k + 1) // 2 - 1)]
@@ -171,9 +207,12 @@ cdef void settle(Work* self, const vec* lists, float* votes_out, float* limits_o
             votes += where_less(limit, lists[c * apart + 2 * i], zero, one)
         store(votes_out + c * stride, votes)
         n_within += votes
-    if not self.exact.by_distance:
-        limit = where_less(n_within, splat(k + 1), splat(SETTLED), limit)
-    store(limits_out, limit)
+    verdict = where_less(n_within, splat(k + 1), splat(SETTLED), limit)
+    if self.exact.by_distance and self.tally.formula < ROC_AUC:
+        verdict = where_less(zero, weighted_lead(self, lists, limit, votes_out), verdict, limit)
+    elif self.exact.by_distance:
+        verdict = limit  # Probabilities need every digit of the distances.
+    store(limits_out, verdict)
 
 
 cdef void screen_tile(Metric metric, Work* self, Py_ssize_t tile, int n_subsets) noexcept nogil:
@@ -246,6 +285,9 @@ cdef void score_chunk(
         enter_fold(self, fold)
         if self.unit_rows != NULL:
             project_fold(self, fold)
+            if rows_look_alike(self, fold):
+                self.sheets[0] = NAN
+                return
         for tile in range((fold_size(&self.tally, fold) + TILE - 1) // TILE):
             screen_tile(metric, self, tile * TILE, n_subsets)
         for s in range(n_subsets):
@@ -271,6 +313,7 @@ cdef void bound_rounding(Work* self, Py_ssize_t width) noexcept:
     cdef double summing = ulp * (width + 8 * p + 8) + 1e-4 * (code == distances.MINKOWSKI)
     self.stretch = <float>(pow(1 + t, excess) * (1 + summing + 4 * moved))
     self.reach = <float>(8 * ulp * pow(4 * ulp * (1 + 1 / t), excess) if p > 1 else 4 * moved)
+    self.weight_power = <float>(-1 if code in (distances.COSINE, distances.CORRELATION) else -1 / p)
     self.floor = <float>(width * pow(1e-36, min(p, 1)))
 
 
@@ -310,7 +353,7 @@ cdef int work_open(
 
 
 def score(table, plan, scoring, const int[:, ::1] batch):
-    """Return the score of each subset."""
+    """Return the score of each subset: NaN where an angular distance cannot tell rows apart."""
     cdef Arena arena = Arena()
     cdef Work work
     cdef Py_ssize_t width = batch.shape[1], first = 0, s

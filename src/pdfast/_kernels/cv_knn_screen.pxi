@@ -74,15 +74,16 @@ cdef inline void rank_rows(
     vec* smallest, Py_ssize_t length,
 ) noexcept nogil:
     """Add a last column to the totals, and insert them."""
-    cdef vec left = load(test), right = load(test + LANES), value
-    cdef Py_ssize_t row
-    for row in range(n_rows):
-        value = splat(train[row])
-        insert(smallest, length, combine(metric, load(totals), term(metric, left, value)))
-        insert(
-            smallest + 1, length, combine(metric, load(totals + LANES), term(metric, right, value))
-        )
-        totals += TILE
+    cdef vec left = load(test), right = load(test + LANES), value, total
+    cdef Py_ssize_t first, row
+    for first in range(0, n_rows, 4):
+        for row in range(4):
+            value = splat(train[first + row])
+            total = combine(metric, load(totals), term(metric, left, value))
+            insert(smallest, length, total)
+            total = combine(metric, load(totals + LANES), term(metric, right, value))
+            insert(smallest + 1, length, total)
+            totals += TILE
 
 
 cdef void rank_in_registers(

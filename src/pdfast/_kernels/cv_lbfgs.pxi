@@ -1,5 +1,5 @@
-# Ridge logistic regression by L-BFGS (Nocedal and Wright, Numerical Optimization, chapter 7), for
-# the fits that Newton's method does not suit: many columns, or more than two classes.
+# Ridge logistic regression by L-BFGS, for the fits that Newton's method does not suit: many
+# columns, or more than two classes.
 # Needs logistic.pxi, whose struct holds the columns, row weights and ridges.
 #
 # Coefficients come as a line per class, under a softmax. Two classes have one line, for class 1.
@@ -12,7 +12,7 @@ cdef enum:
 
 
 cdef struct Lbfgs:
-    const Logistic* data
+    Logistic* data
     Py_ssize_t n_lines
     Py_ssize_t length  # of the coefficients, with zeros to fill the last vector
     # A line of rows per line of coefficients.
@@ -22,15 +22,18 @@ cdef struct Lbfgs:
     real* residuals
     # As long as the coefficients.
     real* ridge
-    real* diagonal  # a guess at the inverse Hessian, up to a factor
+    real* diagonal  # a guess at the inverse Hessian, up to `factor`
     real* gradient
     real* direction
     real* moves  # MEMORY changes of the coefficients,
     real* turns  # and of the gradient
+    real bends[MEMORY]  # move . turn
+    real factor
+    bint factored  # whether a Cholesky factor of the Hessian has replaced `diagonal`
 
 
 cdef int lbfgs_allocate(
-    Lbfgs* self, const Logistic* data, Py_ssize_t n_lines, Py_ssize_t capacity, Arena arena
+    Lbfgs* self, Logistic* data, Py_ssize_t n_lines, Py_ssize_t capacity, Arena arena
 ) except -1:
     self.data = data
     self.n_lines = n_lines
@@ -123,7 +126,7 @@ cdef real probe(Lbfgs* self, real step, real* curvature_out) noexcept nogil:
     cdef Py_ssize_t n_rows = self.data.n_rows, row = 0, line, at
     cdef vec zero = splat(0), lowest = splat(-40 if sizeof(real) == 4 else -200)
     cdef vec along = splat(step), derivative = zero, curvature = zero
-    cdef vec peak, total, odds, share, slope, mean, square, weight, residual
+    cdef vec peak, total, odds, share = zero, slope, mean, square, weight, residual
     while row < n_rows:
         peak = zero if self.n_lines == 1 else splat(-INFINITY)
         for line in range(self.n_lines):
@@ -150,6 +153,7 @@ cdef real probe(Lbfgs* self, real step, real* curvature_out) noexcept nogil:
             mean += share * slope
             square += share * slope * slope
         curvature += weight * vmax(square - mean * mean, zero)
+        store(self.data.variance + row, share - share * share)  # for the Hessian of two classes
         row += LANES
     curvature_out[0] = lane_sum(curvature)
     return lane_sum(derivative)
@@ -161,7 +165,8 @@ cdef real search_line(Lbfgs* self, const real* coef, real descent) noexcept nogi
     cdef real ridge_slope = weighted_dot(coef, direction, self.ridge, self.length)
     cdef real ridge_curvature = weighted_dot(direction, direction, self.ridge, self.length)
     cdef real step = 1, below = 0, above = INFINITY, derivative, curvature
-    for _ in range(40):
+    cdef int attempt
+    for attempt in range(80):
         derivative = probe(self, step, &curvature) + ridge_slope + step * ridge_curvature
         if abs(derivative) <= -0.1 * descent:
             return step
@@ -172,64 +177,82 @@ cdef real search_line(Lbfgs* self, const real* coef, real descent) noexcept nogi
         step -= derivative / (curvature + ridge_curvature)
         if above == INFINITY:
             step = min(step, 10 * below)
-        elif not below < step < above:
-            step = (below + above) / 2
+        elif not below < step < above or (attempt > 2 and attempt % 2):  # Newton's steps can cycle.
+            step = (below + above) / 2 if below else above / 8
     return 0
 
 
-cdef void descend(Lbfgs* self, real* coef, double tolerance) noexcept nogil:
-    """Move `coef` until the next step promises less than `tolerance`."""
-    cdef Py_ssize_t n_columns = self.data.n_columns, n_margins = self.n_lines * self.data.n_rows
-    cdef Py_ssize_t n_coefs = self.n_lines * n_columns, iteration, past, j
-    cdef Py_ssize_t length = (n_coefs + LANES - 1) // LANES * LANES
-    cdef real bends[MEMORY]
+cdef void set_direction(Lbfgs* self, Py_ssize_t oldest, Py_ssize_t iteration) noexcept nogil:
+    """The two-loop recursion, over the iterations since `oldest`."""
+    cdef Py_ssize_t length = self.length, past, j
     cdef real shares[MEMORY]
-    cdef real factor = 1, descent, step
-    cdef real* move
-    cdef real* turn
-    self.length = length
+    cdef real share
     for j in range(length):
+        self.direction[j] = -self.gradient[j]
+    for past in range(iteration - 1, oldest - 1, -1):
+        j = past % MEMORY
+        shares[j] = dot(self.moves + j * length, self.direction, length) / self.bends[j]
+        add_multiple(self.direction, -shares[j], self.turns + j * length, length)
+    if self.factored:
+        cholesky_solve(&self.data.cholesky, self.direction, self.direction)
+    else:
+        for j in range(length):
+            self.direction[j] *= self.factor * self.diagonal[j]
+    for past in range(oldest, iteration):
+        j = past % MEMORY
+        share = dot(self.turns + j * length, self.direction, length) / self.bends[j]
+        add_multiple(self.direction, shares[j] - share, self.moves + j * length, length)
+
+
+cdef bint advance(Lbfgs* self, real* coef, real step, Py_ssize_t slot) noexcept nogil:
+    """Take the step and remember it. Return False once the gradient is down to its rounding."""
+    cdef Py_ssize_t length = self.length, j
+    cdef real* move = self.moves + slot * length
+    cdef real* turn = self.turns + slot * length
+    for j in range(length):
+        move[j] = step * self.direction[j]
+        turn[j] = -self.gradient[j]
+    add_multiple(coef, 1, move, length)
+    add_multiple(self.margins, step, self.slopes, self.n_lines * self.data.n_rows)
+    set_gradient(self, coef)
+    add_multiple(turn, 1, self.gradient, length)
+    self.bends[slot] = dot(move, turn, length)
+    self.factor = self.bends[slot] / weighted_dot(turn, turn, self.diagonal, length)
+    return self.bends[slot] > 0
+
+
+cdef void descend(Lbfgs* self, real* coef, double tolerance, bint with_hessian) noexcept nogil:
+    """Move `coef` until the next step promises less than `tolerance`.
+
+    `with_hessian` restarts from the true Hessian now and then, about as often as makes its cost
+    that of the iterations in between.
+    """
+    cdef Py_ssize_t n_columns = self.data.n_columns, n_coefs = self.n_lines * n_columns
+    cdef Py_ssize_t restart = 2 + n_columns // 16, oldest = 0, iteration, j
+    cdef real descent, step
+    self.length = (n_coefs + LANES - 1) // LANES * LANES
+    self.factor = 1
+    self.factored = False
+    for j in range(self.length):
         self.ridge[j] = self.data.ridge[j % n_columns] if j < n_coefs else 0
         self.diagonal[j] = 1 / (self.ridge[j] + <real>0.1 * self.data.n_rows)
         self.gradient[j] = 0
     multiply(self, coef, self.margins)
-    memset(self.slopes, 0, n_margins * sizeof(real))
+    memset(self.slopes, 0, self.n_lines * self.data.n_rows * sizeof(real))
     probe(self, 0, &step)
     set_gradient(self, coef)
-
     for iteration in range(MOST_ITERATIONS):
-        for j in range(length):
-            self.direction[j] = -self.gradient[j]
-        for past in range(iteration - 1, max(iteration - MEMORY, 0) - 1, -1):
-            j = past % MEMORY
-            shares[j] = dot(self.moves + j * length, self.direction, length) * bends[j]
-            add_multiple(self.direction, -shares[j], self.turns + j * length, length)
-        for j in range(length):
-            self.direction[j] *= factor * self.diagonal[j]
-        for past in range(max(iteration - MEMORY, 0), iteration):
-            j = past % MEMORY
-            step = shares[j] - dot(self.turns + j * length, self.direction, length) * bends[j]
-            add_multiple(self.direction, step, self.moves + j * length, length)
-
-        descent = dot(self.gradient, self.direction, length)
+        if with_hessian and iteration == restart:
+            build_hessian(self.data)
+            factor_hessian(self.data)
+            self.factored = True
+            oldest = iteration
+            restart += 12 + n_columns // 10
+        set_direction(self, max(oldest, iteration - MEMORY), iteration)
+        descent = dot(self.gradient, self.direction, self.length)
         if not descent < -2 * tolerance:
             return
         multiply(self, self.direction, self.slopes)
         step = search_line(self, coef, descent)
-        if step == 0:
+        if step == 0 or not advance(self, coef, step, iteration % MEMORY):
             return
-        add_multiple(coef, step, self.direction, length)
-        add_multiple(self.margins, step, self.slopes, n_margins)
-
-        move = self.moves + iteration % MEMORY * length
-        turn = self.turns + iteration % MEMORY * length
-        for j in range(length):
-            move[j] = step * self.direction[j]
-            turn[j] = -self.gradient[j]
-        set_gradient(self, coef)
-        add_multiple(turn, 1, self.gradient, length)
-        step = dot(move, turn, length)
-        if not step > 0:  # The gradient is down to its rounding.
-            return
-        bends[iteration % MEMORY] = 1 / step
-        factor = step / weighted_dot(turn, turn, self.diagonal, length)

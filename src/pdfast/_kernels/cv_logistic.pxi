@@ -18,6 +18,7 @@ include "scoring.pxi"
 
 cdef enum:
     CHUNK = 64  # subsets that pass through a fold together, sharing the columns gathered for it
+    NEWTON_SIZE = 12  # the largest subset for which Newton's method is the faster
 
 
 cdef struct Work:
@@ -27,7 +28,7 @@ cdef struct Work:
     Lbfgs lbfgs
     const double* ridges  # folds x columns
     const double* class_weights  # folds x classes
-    Py_ssize_t newton_size  # the largest subset that Newton's method gets
+    Py_ssize_t hessian_size  # the largest subset whose Hessian is ever built
     double newton_tolerance
     double lbfgs_tolerance
     Py_ssize_t n_coefs  # room for one subset's coefficients
@@ -70,8 +71,8 @@ cdef void fit(Work* self, int fold, const int* subset, int size, real* coef) noe
             gather(&self.table, fold, TEST, subset[j], self.test + j * self.tally.stride)
             self.newton.ridge[j + 1] = <real>self.ridges[fold * self.table.n_columns + subset[j]]
     self.newton.n_columns = size + 1
-    if size > self.newton_size:
-        descend(&self.lbfgs, coef, self.lbfgs_tolerance)
+    if size > min(NEWTON_SIZE, self.hessian_size):
+        descend(&self.lbfgs, coef, self.lbfgs_tolerance, size <= self.hessian_size)
         return
     memcpy(self.newton.coef, coef, (size + 1) * sizeof(real))
     if not minimise_few(&self.newton, self.newton_tolerance):
@@ -109,14 +110,14 @@ cdef int work_open(Work* self, table, plan, scoring, Py_ssize_t width, Arena are
     tally_open(&self.tally, scoring, arena)
     self.ridges = &ridges[0, 0]
     self.class_weights = &class_weights[0, 0]
-    self.newton_size = plan.newton_size
+    self.hessian_size = plan.hessian_size
     self.newton_tolerance = 2e-5 if sizeof(real) == 4 else 1e-10
     self.lbfgs_tolerance = self.table.largest_training_set * (1e-13 if sizeof(real) == 4 else 1e-19)
 
     cdef Py_ssize_t n_lines = 1 if self.table.n_classes == 2 else self.table.n_classes, j
     cdef Py_ssize_t n_rows = (self.table.largest_training_set + 63) // 64 * 64
-    self.n_coefs = (n_lines * (width + 1) + 15) // 16 * 16
-    logistic_allocate(&self.newton, n_rows, min(width, self.newton_size) + 1, arena)
+    self.n_coefs = (n_lines * (width + 1) + 31) // 16 * 16
+    logistic_allocate(&self.newton, n_rows, min(width, self.hessian_size) + 1, arena)
     lbfgs_allocate(&self.lbfgs, &self.newton, n_lines, self.n_coefs, arena)
     # L-BFGS takes more columns than the Hessian has room for.
     self.newton.columns = <const real**>arena.take(width + 1, sizeof(real*))

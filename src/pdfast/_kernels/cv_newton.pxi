@@ -22,31 +22,51 @@ ctypedef fused Few:
     Six
 
 
+cdef void set_odds(Logistic* self, Few* tag) noexcept nogil:
+    """Set `miss` to each row's odds of the wrong class. Short loops keep more rows in flight."""
+    cdef const real* columns[6]
+    cdef vec coef[6]
+    cdef vec linear, limit = splat(40 if sizeof(real) == 4 else 200)
+    cdef const real* sign = self.sign
+    cdef real* odds = self.miss
+    cdef Py_ssize_t n_vectors = self.n_rows // LANES, row, v
+    cdef size_t i
+    for i in range(sizeof(Few)):
+        columns[i] = self.columns[i]
+        coef[i] = splat(self.coef[i])
+    for v in range(n_vectors):
+        row = v * LANES
+        linear = coef[0]
+        for i in range(1, sizeof(Few)):
+            linear += coef[i] * load(columns[i] + row)
+        store(odds + row, vmin(vmax(-load(sign + row) * linear, -limit), limit))
+    for v in range(n_vectors):
+        store(odds + v * LANES, vexp(load(odds + v * LANES)))
+
+
 cdef void sum_derivatives(Logistic* self, Few* tag) noexcept nogil:
     """Set `pull` and `hessian` at `coef`."""
     cdef vec pull[6]
     cdef vec hessian[6][6]
     cdef vec z[6]
-    cdef vec linear, sign, weight, miss, variance, scaled
+    cdef vec hit, miss, residual, variance, scaled
     cdef Py_ssize_t row = 0
     cdef size_t i, j
+    set_odds(self, tag)
     for i in range(sizeof(Few)):
         pull[i] = splat(0)
         for j in range(sizeof(Few)):
             hessian[i][j] = splat(0)
     z[0] = splat(1)
     while row < self.n_rows:
-        linear = splat(self.coef[0])
         for i in range(1, sizeof(Few)):
             z[i] = load(self.columns[i] + row)
-            linear += splat(self.coef[i]) * z[i]
-        sign = load(self.sign + row)
-        weight = load(self.weight + row)
-        row_loss(sign * linear, &miss, &variance)
-        miss *= weight * sign
-        variance *= weight
+        hit = splat(1) / (splat(1) + load(self.miss + row))
+        miss = load(self.weight + row) * load(self.miss + row) * hit
+        variance = miss * hit
+        residual = miss * load(self.sign + row)
         for i in range(sizeof(Few)):
-            pull[i] += miss * z[i]
+            pull[i] += residual * z[i]
             scaled = variance * z[i]
             for j in range(sizeof(Few)):
                 if j >= i:

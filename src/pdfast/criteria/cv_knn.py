@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from pdfast._kernels import cv_knn
 from pdfast._kernels.distance_metrics import Distance
-from pdfast.criteria.base import Batch, Scorer
+from pdfast.criteria.base import Batch, Scorer, Subset
 from pdfast.criteria.cv_table import FoldedTable, Scaling
 from pdfast.criteria.folds import Fold
 from pdfast.criteria.problem import Problem
@@ -55,7 +55,17 @@ class Neighbours(NamedTuple):
         for line, (train, _) in zip(ranks, folds, strict=True):
             line[: len(train)] = np.argsort(table.positions[train], kind="stable")
         plan = Plan(self.distance, self.k, self.by_distance, centres, ranks)
+        if self.distance.name == "hamming":
+            return _HammingScorer(table, plan, scoring, looks_continuous(problem.X))
         return _NeighboursScorer(table, plan, scoring)
+
+
+def looks_continuous(X: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return, per column, whether its values seldom repeat."""
+    sample = np.sort(X[:: -(-len(X) // 128)], axis=0)
+    varied = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= len(sample) / 2
+    # A few whole numbers can all differ and still be categories.
+    return varied & ((sample != np.rint(sample)).any(axis=0) | (len(sample) > 32))
 
 
 def _number_values(X: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -70,3 +80,31 @@ class _NeighboursScorer(Scorer):
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
         return cv_knn.score(*self._arguments, batch)
+
+    def explain_failure(self, subset: Subset) -> str:
+        return (
+            f"the {self._arguments[1].distance.name} metric cannot tell rows apart on these "
+            "columns. Choose more columns or another metric, such as manhattan"
+        )
+
+
+class _HammingScorer(_NeighboursScorer):
+    """Fails the subsets on which KNNClassifier would warn: mostly continuous columns."""
+
+    def __init__(
+        self, table: FoldedTable, plan: Plan, scoring: Scoring, continuous: NDArray[np.bool_]
+    ) -> None:
+        super().__init__(table, plan, scoring)
+        self._leanings = np.append(np.where(continuous, 1, -1), 0)  # The last is for padding.
+
+    def score(self, batch: Batch) -> NDArray[np.float64]:
+        scores = np.full(len(batch), np.nan)
+        discrete = self._leanings[batch].sum(axis=1) <= 0
+        scores[discrete] = super().score(batch[discrete])
+        return scores
+
+    def explain_failure(self, subset: Subset) -> str:
+        return (
+            "the hamming metric cannot tell rows apart: it only counts unequal values, and most "
+            "of these columns look continuous. Choose another metric, such as manhattan"
+        )

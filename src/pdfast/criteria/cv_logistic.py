@@ -14,8 +14,6 @@ from pdfast.criteria.scoring import Formula, Scoring
 
 _FLOAT32_CONDITION = 2e5
 """Training rows over ridge, which bounds the Hessian's condition, up to which float32 will do."""
-_NEWTON_SIZE = 64
-"""Beyond this many columns, L-BFGS is faster than Newton's method if the ridge is firm."""
 _LARGEST_HESSIAN = 1000
 
 
@@ -26,7 +24,8 @@ class Plan(NamedTuple):
     """Folds by columns: the penalty on a standardised column's coefficient."""
     class_weights: NDArray[np.float64]
     """Folds by classes."""
-    newton_size: int
+    hessian_size: int
+    """The largest subset that is worth a Hessian."""
 
 
 class Logistic(NamedTuple):
@@ -40,18 +39,18 @@ class Logistic(NamedTuple):
         return f"logistic regression (C={self.C:g}{', balanced classes' * self.balanced})"
 
     def scorer(self, problem: Problem, folds: list[Fold], scoring: Scoring) -> Scorer:
-        """Choose the precision and the solver from how well the ridge conditions the fits."""
+        """Choose the precision from how well the ridge conditions the fits."""
         table = FoldedTable.lay_out(problem.X, problem.y, folds, standardise=True)
         units = np.ones_like(table.scales) if self.scaling.with_std else table.scales
         ridges = 1 / np.clip(self.C * units**2, 1e-30, 1e30)
         counts = table.train_counts
         weights = counts.mean(axis=1, keepdims=True) / counts
         firm = table.largest_training_set / ridges.min() <= _FLOAT32_CONDITION
-        newton_size = _NEWTON_SIZE if firm else min(table.largest_training_set, _LARGEST_HESSIAN)
+        hessian_size = min(table.largest_training_set, _LARGEST_HESSIAN)
         plan = Plan(
             ridges,
             weights if self.balanced else np.ones_like(weights),
-            newton_size if len(problem.classes) == 2 else 0,
+            hessian_size if len(problem.classes) == 2 else 0,
         )
         # The log loss shows every digit of the fit. The other scorings see signs and order.
         return _LogisticScorer(table, plan, scoring, firm and scoring.formula != Formula.LOG_LOSS)

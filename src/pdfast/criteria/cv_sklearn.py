@@ -1,5 +1,6 @@
 """Cross-validation of any estimator and any scorer, by fitting scikit-learn's objects."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -101,6 +102,12 @@ class EstimatorScorer(Scorer):
         return "the scoring gave NaN on a fold"
 
     def _cross_validate(self, subset: Subset) -> float:
+        with warnings.catch_warnings():
+            # KNNClassifier predicts all the same, but no search may rank such a subset.
+            warnings.filterwarnings("error", r"The \w+ metric cannot tell rows apart")
+            return self._fit_and_score(subset)
+
+    def _fit_and_score(self, subset: Subset) -> float:
         X, labels, scoring = self._problem.X[:, list(subset)], self._labels, self._scoring
         fits = (
             (clone(self._estimator).fit(X[train], labels[train]), test)
