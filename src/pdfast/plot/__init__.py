@@ -1,0 +1,18 @@
+"""Plots of searches, evaluations and fuzzy systems.
+
+Each function draws on the matplotlib `ax` that it is given, or on a new figure, and returns it.
+"""
+
+from pdfast.plot.evaluation import confusion_matrix, roc, rows_against_subjects
+from pdfast.plot.fuzzy import membership_functions
+from pdfast.plot.selection import feature_frequency, genetic_history, score_by_size
+
+__all__ = [
+    "confusion_matrix",
+    "feature_frequency",
+    "genetic_history",
+    "membership_functions",
+    "roc",
+    "rows_against_subjects",
+    "score_by_size",
+]
