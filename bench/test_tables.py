@@ -46,7 +46,12 @@ def test_refuse_a_file_past_the_limit(race, tmp_path):
     path = tmp_path / "huge.csv"
     with path.open("wb") as file:
         file.truncate(formats.MAX_BYTES + 2**20)
-    race(lambda: pytest.raises(TableError, pdfast.read_table, path), rounds=3)
+
+    def refuse():
+        with pytest.raises(TableError, match="limit"):
+            pdfast.read_table(path)
+
+    race(refuse, rounds=3)
 
 
 def test_audit_istanbul(race, istanbul):

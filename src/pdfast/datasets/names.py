@@ -39,8 +39,8 @@ def listing(items: Iterable[object], most: int = 6) -> str:
 
 
 def option(name: str) -> str:
-    """Spell an option for both of its audiences."""
-    return f"{name}= (--{name})"
+    """Spell an option for both of its audiences, in a way that no line break parts."""
+    return f"{name}=/--{name}"
 
 
 def locate(wanted: str | int, names: Sequence[str], purpose: str) -> int:

@@ -1,6 +1,8 @@
 """What the readers, the fetchers and the simulator return."""
 
 from dataclasses import dataclass
+from html import escape
+from textwrap import TextWrapper
 from typing import Any
 
 import pandas as pd
@@ -35,9 +37,18 @@ class Recordings:
     notes: tuple[str, ...]
 
     def __repr__(self) -> str:
+        wrap = TextWrapper(
+            100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False
+        )
+        return "\n".join([self._title(), *map(wrap.fill, self.notes)])
+
+    def _repr_html_(self) -> str:
+        notes = "".join(f"<li>{escape(note)}</li>" for note in self.notes)
+        return f"<p>{escape(self._title())}</p><ul>{notes}</ul>"
+
+    def _title(self) -> str:
         subjects = "" if self.groups is None else f", {self.groups.nunique():,} subjects"
-        title = f"{self.source}: {len(self.X):,} rows, {self.X.shape[1]:,} features{subjects}"
-        return "\n  ".join([title, *self.notes])
+        return f"{self.source}: {len(self.X):,} rows, {self.X.shape[1]:,} features{subjects}"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the description, without the values, ready for JSON."""

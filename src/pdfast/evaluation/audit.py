@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.special import betaln, digamma
 
 from pdfast.criteria.problem import Problem
 from pdfast.datasets.names import listing
+from pdfast.evaluation.display import Block, Displayed, plain
 
 NEAR_COPY = 0.999
 """The correlation from which two columns are as good as one."""
@@ -39,7 +39,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class AuditReport:
+class AuditReport(Displayed):
     """The findings of `audit`, serious ones first. `report[kind]` gives the one of that kind."""
 
     findings: tuple[Finding, ...]
@@ -52,18 +52,12 @@ class AuditReport:
     def __getitem__(self, kind: str) -> Finding:
         return dict(zip(self.kinds, self.findings, strict=True))[kind]
 
-    def __repr__(self) -> str:
-        return "\n".join(self._lines())
-
-    def _repr_html_(self) -> str:
-        return f"<ul>{''.join(f'<li>{escape(line)}</li>' for line in self._lines())}</ul>"
-
-    def _lines(self) -> list[str]:
-        return list(map(str, self.findings)) or ["The audit found nothing wrong."]
+    def _blocks(self) -> list[Block]:
+        return [*map(str, self.findings)] or ["The audit found nothing wrong."]
 
     def to_dict(self) -> dict[str, Any]:
         """Return the findings, ready for JSON."""
-        return {"findings": [asdict(finding) for finding in self.findings]}
+        return plain({"findings": [asdict(finding) for finding in self.findings]})
 
 
 def audit(X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> AuditReport:
