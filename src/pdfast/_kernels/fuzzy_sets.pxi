@@ -6,9 +6,10 @@ cdef enum:
 cdef enum Operation:
     COLUMN
     # Of one batch and up to four parameters.
-    TRAPEZOID, PI, GAUSSIAN, BELL, SIGMOID
+    TRAPEZOID, PI, GAUSSIAN, LOG_GAUSSIAN, BELL, SIGMOID
     NOT, VERY, SOMEWHAT, EXTREMELY, SELDOM, POWER, WEIGHT
-    # Of two batches.
+    # Of two batches: exp(a - b), the t-norms and the s-norms.
+    EXP_RATIO
     MIN, PROD, BOUNDED_DIFFERENCE, DRASTIC_PRODUCT, EINSTEIN_PRODUCT, HAMACHER_PRODUCT
     NILPOTENT_MINIMUM
     MAX, PROBOR, BOUNDED_SUM, DRASTIC_SUM, EINSTEIN_SUM, HAMACHER_SUM, NILPOTENT_MAXIMUM, SUM
@@ -22,6 +23,7 @@ OPERATIONS = {
     "nilpotent_minimum": NILPOTENT_MINIMUM, "max": MAX, "probor": PROBOR,
     "bounded_sum": BOUNDED_SUM, "drastic_sum": DRASTIC_SUM, "einstein_sum": EINSTEIN_SUM,
     "hamacher_sum": HAMACHER_SUM, "nilpotent_maximum": NILPOTENT_MAXIMUM, "sum": SUM,
+    "log_gaussian2": LOG_GAUSSIAN, "exp_ratio": EXP_RATIO,
 }
 
 
@@ -33,6 +35,13 @@ cdef inline vec exp_or_zero(vec x) noexcept nogil:
 cdef inline vec logistic(vec x) noexcept nogil:
     cdef vec odds = exp_or_zero(x)
     return odds / (splat(1) + odds)
+
+
+cdef inline vec log_gaussian(vec x, double left, double left_width, double right,
+                             double right_width) noexcept nogil:
+    cdef vec u = vmin(x - splat(left), splat(0)) * splat(1 / left_width)
+    cdef vec v = vmax(x - splat(right), splat(0)) * splat(1 / right_width)
+    return splat(-0.5) * (u * u + v * v)
 
 
 cdef inline vec edge(vec x, double foot, double top) noexcept nogil:
@@ -50,7 +59,7 @@ cdef inline void transform(int operation, const vec* x, const double* parameters
                            vec* out) noexcept nogil:
     """Apply a membership function or a hedge."""
     cdef double a = parameters[0], b = parameters[1], c = parameters[2], d = parameters[3]
-    cdef vec zero = splat(0), half = splat(0.5), one = splat(1), u, v
+    cdef vec zero = splat(0), half = splat(0.5), one = splat(1), u
     cdef int i
     if operation == TRAPEZOID:
         for i in range(BATCH):
@@ -60,9 +69,10 @@ cdef inline void transform(int operation, const vec* x, const double* parameters
             out[i] = s_curve(edge(x[i], a, b)) * s_curve(edge(-x[i], -d, -c))
     elif operation == GAUSSIAN:
         for i in range(BATCH):
-            u = vmin(x[i] - splat(a), zero) * splat(1 / b)
-            v = vmax(x[i] - splat(c), zero) * splat(1 / d)
-            out[i] = exp_or_zero(-half * (u * u + v * v))
+            out[i] = exp_or_zero(log_gaussian(x[i], a, b, c, d))
+    elif operation == LOG_GAUSSIAN:
+        for i in range(BATCH):
+            out[i] = log_gaussian(x[i], a, b, c, d)
     elif operation == BELL:
         for i in range(BATCH):
             u = vabs(x[i] - splat(a)) * splat(1 / b)

@@ -76,6 +76,9 @@ cdef class Program:
                 unite(operation, slots + left * BATCH, slots + right * BATCH, target)
             elif operation >= MIN:
                 intersect(operation, slots + left * BATCH, slots + right * BATCH, target)
+            elif operation == EXP_RATIO:
+                for i in range(BATCH):
+                    target[i] = exp_or_zero(slots[left * BATCH + i] - slots[right * BATCH + i])
             elif operation != COLUMN:
                 transform(operation, slots + left * BATCH, &self.parameters[step, 0], target)
             else:

@@ -1,8 +1,8 @@
 """Compile a system's rules and output terms to the flat arrays that the kernel runs on."""
 
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
-from functools import reduce
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial, reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,22 +10,13 @@ from numpy.typing import NDArray
 
 from pdfast._kernels import mamdani
 from pdfast.fuzzy.program import Assembler
-from pdfast.fuzzy.rules import Clause, Compound, Rule
+from pdfast.fuzzy.rules import Clause, Compound, naming_rule
 from pdfast.fuzzy.terms import Variable
 
 if TYPE_CHECKING:
     from pdfast.fuzzy.system import MamdaniSystem
 
 Floats = NDArray[np.float64]
-
-
-@contextmanager
-def naming_rule(number: int, rule: Rule | str) -> Iterator[None]:
-    """Say which rule an error is about."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"Rule {number} ({rule}): {error}") from None
 
 
 class Compiled:
@@ -35,9 +26,10 @@ class Compiled:
         self.system = system
         self.columns = {variable.name: j for j, variable in enumerate(system.inputs)}
         self.linear = (system.implication, system.aggregation) == ("prod", "sum")
+        _check_names(system)
 
         assembler = Assembler()
-        fired = self._conclusions(assembler)
+        fired = self._fire(assembler)
         self.program, slots = assembler.program([step for pairs in fired for _, step in pairs])
         next_slot = iter(slots)
         self.outputs = tuple(
@@ -49,48 +41,69 @@ class Compiled:
     def strengths_program(self) -> mamdani.Program:
         """Return a program whose results are the rules' strengths."""
         assembler = Assembler()
-        steps = [self._strength(assembler, rule) for rule in self.system.rules]
+        steps = [
+            _weighted(assembler, self._condition(assembler, rule.condition), rule.weight)
+            for rule in self.system.rules
+        ]
         return assembler.program(steps)[0]
 
-    def _conclusions(self, assembler: Assembler) -> list[list[tuple[Clause, int]]]:
+    def _fire(self, assembler: Assembler) -> list[list[tuple[Clause, int]]]:
         """Return each output's conclusions, with the step that gives the strength of each.
 
-        Under max, and under sum of products, rules with one conclusion can be aggregated before
+        Under max, and under a sum of products, rules with one conclusion can be aggregated before
         implication. The work on the sample points then does not grow with the number of rules.
         """
         system = self.system
         merge = self.linear or system.aggregation == "max"
-        outputs = {variable.name: variable for variable in system.outputs}
-        fired: dict[str, dict[object, tuple[Clause, int]]] = {name: {} for name in outputs}
-        for number, rule in enumerate(system.rules, 1):
-            with naming_rule(number, rule):
-                strength = self._strength(assembler, rule)
-                for clause in rule.conclusions:
-                    _check_variable(clause, outputs, "output")
-                    outputs[clause.variable].term(clause.term)
-                    known = fired[clause.variable]
-                    key, step = clause if merge else len(known), strength
-                    if key in known:
-                        step = assembler.step(system.aggregation, known[key][1], strength)
-                    known[key] = clause, step
+        strengths = self._relative_strengths if self._works_in_logs() else self._strengths
+        fired: dict[str, dict[object, tuple[Clause, int]]] = {v.name: {} for v in system.outputs}
+        for clause, strength, weight in strengths(assembler):
+            known = fired[clause.variable]
+            key, step = clause if merge else len(known), _weighted(assembler, strength, weight)
+            if key in known:
+                step = assembler.step(system.aggregation, known[key][1], step)
+            known[key] = clause, step
         return [list(known.values()) for known in fired.values()]
 
-    def _strength(self, assembler: Assembler, rule: Rule) -> int:
-        step = self._condition(assembler, rule.condition)
-        if rule.weight == 1:
-            return step
-        return assembler.step("weight", step, parameters=(rule.weight,))
+    def _strengths(self, assembler: Assembler) -> Iterator[tuple[Clause, int, float]]:
+        for rule in self.system.rules:
+            step = self._condition(assembler, rule.condition)
+            yield from ((clause, step, rule.weight) for clause in rule.conclusions)
 
-    def _condition(self, assembler: Assembler, condition: Clause | Compound) -> int:
-        if isinstance(condition, Clause):
-            _check_variable(condition, self.columns, "input")
-            column = self.columns[condition.variable]
-            return _degree(assembler, condition, self.system.inputs[column], column)
-        parts = (self._condition(assembler, part) for part in condition.parts)
-        if condition.connective == "not":
-            return assembler.step("not", *parts)
-        norm = self.system.conjunction if condition.connective == "and" else self.system.disjunction
-        return reduce(lambda left, right: assembler.step(norm, left, right), parts)
+    def _works_in_logs(self) -> bool:
+        """Whether only the ratios of the strengths matter, and each is a product of Gaussians."""
+
+        def is_product(part: Clause | Compound) -> bool:
+            if isinstance(part, Compound):
+                return part.connective == "and" and all(map(is_product, part.parts))
+            term = self.system.inputs[self.columns[part.variable]].term(part.term)
+            return term.shape.startswith("gaussian") and not part.hedges and part.power == 1
+
+        products = (is_product(rule.condition) for rule in self.system.rules)
+        return self.linear and self.system.conjunction == "prod" and all(products)
+
+    def _relative_strengths(self, assembler: Assembler) -> Iterator[tuple[Clause, int, float]]:
+        """Divide by each output's strongest rule, so that no product is too long or too small."""
+        logs = defaultdict(list)
+        for rule in self.system.rules:
+            step = self._condition(assembler, rule.condition, log=True)
+            for clause in rule.conclusions:
+                logs[clause.variable].append((clause, step, rule.weight))
+        for rules in logs.values():
+            strongest = reduce(partial(assembler.step, "max"), [step for _, step, _ in rules])
+            for clause, step, weight in rules:
+                yield clause, assembler.step("exp_ratio", step, strongest), weight
+
+    def _condition(self, assembler: Assembler, part: Clause | Compound, log: bool = False) -> int:
+        system = self.system
+        if isinstance(part, Clause):
+            column = self.columns[part.variable]
+            return _degree(assembler, part, system.inputs[column], column, log)
+        steps = (self._condition(assembler, inner, log) for inner in part.parts)
+        if part.connective == "not":
+            return assembler.step("not", *steps)
+        norm = system.conjunction if part.connective == "and" else system.disjunction
+        return reduce(partial(assembler.step, "sum" if log else norm), steps)
 
     def _output(self, variable: Variable, fired: list[tuple[Clause, int]]) -> mamdani.Output:
         system = self.system
@@ -125,13 +138,32 @@ class Compiled:
         )
 
 
-def _check_variable(clause: Clause, names: Collection[str], kind: str) -> None:
-    if clause.variable not in names:
-        raise ValueError(f"{clause.variable!r} is no {kind}. The {kind}s are: {', '.join(names)}.")
+def _check_names(system: "MamdaniSystem") -> None:
+    def check(part: Clause | Compound, variables: dict[str, Variable], kind: str) -> None:
+        if isinstance(part, Compound):
+            for inner in part.parts:
+                check(inner, variables, kind)
+        elif part.variable in variables:
+            variables[part.variable].term(part.term)
+        else:
+            raise ValueError(f"{part.variable!r} is no {kind}. These are: {', '.join(variables)}.")
+
+    inputs = {variable.name: variable for variable in system.inputs}
+    outputs = {variable.name: variable for variable in system.outputs}
+    for number, rule in enumerate(system.rules, 1):
+        with naming_rule(number, rule):
+            check(rule.condition, inputs, "input")
+            check(Compound("and", rule.conclusions), outputs, "output")
 
 
-def _degree(assembler: Assembler, clause: Clause, variable: Variable, column: int) -> int:
-    step = variable.term(clause.term).assemble(assembler, column)
+def _weighted(assembler: Assembler, step: int, weight: float) -> int:
+    return step if weight == 1 else assembler.step("weight", step, parameters=(weight,))
+
+
+def _degree(
+    assembler: Assembler, clause: Clause, variable: Variable, column: int, log: bool = False
+) -> int:
+    step = variable.term(clause.term).assemble(assembler, column, log)
     if clause.power != 1:
         step = assembler.step("power", step, parameters=(clause.power,))
     for hedge in reversed(clause.hedges):
@@ -153,7 +185,7 @@ def _sample(
     points = low + (np.arange(resolution) + 0.5) * ((high - low) / resolution)
     memberships = assembler.sample(steps, points)
 
-    missed = np.flatnonzero(~memberships.any(axis=1))
+    missed = np.flatnonzero(~memberships.any(axis=1)).tolist()
     peaks = np.unique([variable.term(clauses[k].term).peak(low, high) for k in missed])
     at_peaks = np.zeros((len(clauses), len(peaks)))
     at_peaks[missed] = assembler.sample(steps, peaks)[missed]

@@ -217,7 +217,7 @@ def _rule(text: str, inputs: list[Variable], outputs: list[Variable], dialect: s
         )
     if dialect is None and any(set(clause.hedges) - {"not"} for clause in conclusions):
         raise _ambiguous("a hedge in a conclusion")
-    return Rule(joined(connective, [*conditions]), tuple(conclusions), float(parts[3]))
+    return Rule(joined(connective, conditions), tuple(conclusions), float(parts[3]))
 
 
 def _clauses(text: str, variables: list[Variable], kind: str, dialect: str | None) -> list[Clause]:

@@ -3,7 +3,6 @@
 from math import isnan
 from typing import TYPE_CHECKING
 
-from pdfast.fuzzy.compiler import naming_rule
 from pdfast.fuzzy.fis_format import (
     ANY_CODE,
     DIALECTS,
@@ -14,7 +13,7 @@ from pdfast.fuzzy.fis_format import (
     Hedging,
     check_dialect,
 )
-from pdfast.fuzzy.rules import Clause, Compound, Rule
+from pdfast.fuzzy.rules import Clause, Compound, Rule, naming_rule
 from pdfast.fuzzy.terms import Variable
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ clause    = name "is" {hedge} name ["^" number]
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from math import inf
 from typing import NoReturn
@@ -58,7 +59,7 @@ class Compound:
         return f"not {parts[0]}" if self.connective == "not" else f" {self.connective} ".join(parts)
 
 
-def joined(connective: str, parts: list[Clause | Compound]) -> Clause | Compound:
+def joined(connective: str, parts: Sequence[Clause | Compound]) -> Clause | Compound:
     """Join one or more conditions by "and" or "or"."""
     return parts[0] if len(parts) == 1 else Compound(connective, tuple(parts))
 
@@ -89,6 +90,15 @@ class Rule:
     def parse(text: str) -> "Rule":
         """Read a rule. Keywords may be in any letter case; names must match exactly."""
         return _Parser(text).rule()
+
+
+@contextmanager
+def naming_rule(number: int, rule: Rule | str) -> Iterator[None]:
+    """Say which rule an error is about."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"Rule {number} ({rule}): {error}") from None
 
 
 class _Parser:

@@ -14,11 +14,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from pdfast._kernels import mamdani
 from pdfast.execution.threads import run_in_threads, worker_count
-from pdfast.fuzzy.compiler import Compiled, naming_rule
+from pdfast.fuzzy.compiler import Compiled
 from pdfast.fuzzy.fis_reader import read_fis
 from pdfast.fuzzy.fis_writer import write_fis
 from pdfast.fuzzy.norms import check_operator
-from pdfast.fuzzy.rules import Rule
+from pdfast.fuzzy.rules import Rule, naming_rule
 from pdfast.fuzzy.terms import Variable
 
 MAX_RESOLUTION = 1_000_000

@@ -61,10 +61,11 @@ class Term:
         degrees = assembler.sample([self.assemble(assembler, 0)], values.ravel())
         return np.where(np.isnan(values), nan, degrees.reshape(values.shape))
 
-    def assemble(self, assembler: Assembler, column: int) -> int:
-        """Add the step that takes this term's membership of a column, and return its number."""
+    def assemble(self, assembler: Assembler, column: int, log: bool = False) -> int:
+        """Return the step that takes a column's membership or, for a Gaussian, its logarithm."""
         shape, parameters = self._general_form()
-        return assembler.step(shape, assembler.column(column), parameters=parameters)
+        operation = f"log_{shape}" if log else shape
+        return assembler.step(operation, assembler.column(column), parameters=parameters)
 
     def peak(self, low: float, high: float) -> float:
         """Return a point between low and high at which the membership is highest."""
@@ -75,18 +76,19 @@ class Term:
 
     def _general_form(self) -> tuple[str, tuple[float, ...]]:
         """Return the term as one of the five shapes that the kernel knows."""
-        match (self.shape, *self.parameters):
-            case ("triangle", left, peak, right):
-                return "trapezoid", _corners(left, peak, peak, right)
-            case ("s", left, top):
-                return "pi", _corners(left, top, inf, inf)
-            case ("z", top, right):
-                return "pi", _corners(-inf, -inf, top, right)
-            case ("trapezoid" | "pi", *_):
-                return self.shape, _corners(*self.parameters)
-            case ("gaussian", *_):
-                return "gaussian2", self.parameters * 2
-        return self.shape, self.parameters
+        numbers = self.parameters
+        match self.shape:
+            case "triangle":
+                return "trapezoid", _corners(*numbers[:2], *numbers[1:])
+            case "s":
+                return "pi", _corners(numbers[0], numbers[1], inf, inf)
+            case "z":
+                return "pi", _corners(-inf, -inf, *numbers)
+            case "trapezoid" | "pi":
+                return self.shape, _corners(*numbers)
+            case "gaussian":
+                return "gaussian2", numbers * 2
+        return self.shape, numbers
 
     def _fault(self) -> str | None:
         names, numbers = SHAPES[self.shape], self.parameters
@@ -116,7 +118,7 @@ ANY = "any"
 """The name of a term that every variable has, and to which every value belongs."""
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, eq=False)
 class Variable:
     """An input or output of a fuzzy system.
 
@@ -160,8 +162,12 @@ class Variable:
             name=name,
             range=(float(range[0]), float(range[1])),
             terms={k: term if isinstance(term, Term) else Term(*term) for k, term in terms.items()},
-            default=nan if isnan(default) else float(default),
+            default=float(default),
         )
+
+    def __eq__(self, other: object) -> bool:
+        # Compared as text, so that a default of NaN equals itself.
+        return isinstance(other, Variable) and repr(self) == repr(other)
 
     def term(self, name: str) -> Term:
         """Return the term that a rule means by a name."""

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.optimize import approx_fprime
+from scipy.special import log_softmax
+
+from pdfast.models.rule_network import Network, Rows
+
+
+def plain_loss(network, rows):
+    total = 0
+    for z, target, weight in zip(rows.Z.T, rows.targets.T, rows.weights, strict=True):
+        distances = (z - network.centers) / np.exp(network.log_widths)
+        strengths = np.exp(-(distances**2) / 2).prod(axis=1)
+        consequents = network.intercepts + (network.slopes @ z if network.slopes.size else 0)
+        total -= weight * target @ log_softmax(strengths @ consequents / strengths.sum())
+    return total
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("n_slopes", [0, 4], ids=["mfnn", "anfis"])
+def test_gradient_matches_finite_differences(n_classes, n_slopes):
+    rng = np.random.default_rng(0)
+    shapes = [(5, 4), (5, 4), (5, n_classes), (5, n_classes, n_slopes)]
+    network = Network(*(rng.normal(scale=0.5, size=shape) for shape in shapes))
+    targets = np.eye(n_classes)[:, rng.integers(n_classes, size=20)]
+    rows = Rows(rng.normal(size=(4, 20)), targets, rng.random(20))
+
+    for name, gradient in network.gradient(rows)._asdict().items():
+
+        def loss(values, name=name, shape=gradient.shape):
+            return plain_loss(network._replace(**{name: values.reshape(shape)}), rows)
+
+        if gradient.size:
+            expected = approx_fprime(getattr(network, name).ravel(), loss, 1e-7)
+            assert_allclose(gradient.ravel(), expected, atol=1e-6)
