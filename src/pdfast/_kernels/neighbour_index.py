@@ -1,0 +1,135 @@
+"""Training rows arranged for the exact search of neighbours.pyx."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pdfast._kernels import neighbour_layout as layout
+from pdfast._kernels import neighbours
+from pdfast._kernels.distance_metrics import Distance
+
+Floats = NDArray[np.float64]
+Singles = NDArray[np.float32]
+Indices = NDArray[np.intp]
+
+_ANGULAR = ("cosine", "correlation")
+_TREE_ROWS = 2048  # below this, screening every row costs no more than descending a tree
+_SAMPLE_ROWS = 15
+# Work is queries x rows x columns. Ten million of it take about 0.1 ms.
+_LEAST_WORK, _MOST_WORK = 30_000_000, 3_000_000_000
+_MOST_CELLS = 500_000
+
+
+class Prepared(NamedTuple):
+    """Rows in the forms that the kernel reads."""
+
+    rows: Floats  # what exact distances are measured on
+    squares: Floats | None  # their squared lengths, under cosine and correlation
+    coordinates: Singles  # what the screen totals
+    half_squares: Singles | None  # for a screen by dot products
+    whole: bool  # whether the screen is free of rounding, so that it can tell a tie
+
+
+class NeighbourIndex:
+    """Finds the nearest of some rows: a finite, C-ordered float64 table, which must not change."""
+
+    def __init__(self, rows: Floats, distance: Distance) -> None:
+        self.distance = distance
+        self.screen = _screen_for(distance)
+        self.centre, self.scale = self._frame(rows)
+        n_rows, n_columns = rows.shape
+        self.panels = _aligned_zeros(n_rows + -n_rows % layout.PANEL_ROWS, n_columns)
+        self.rows, self.squares, _, self.half_squares, self.whole = self._prepare(rows, self.panels)
+
+        self.order = np.arange(n_rows)  # the row at each place in the panels
+        self.boxes = self.node_first_rows = None
+        if n_columns <= layout.TREE_COLUMNS and n_rows >= _TREE_ROWS:
+            self.order, self.boxes, self.node_first_rows = layout.build_tree(self.panels[:n_rows])
+            for values in (self.panels, self.half_squares):
+                if values is not None:
+                    values[:n_rows] = values.take(self.order, axis=0)
+        starts = np.arange(0, n_rows, layout.PANEL_ROWS)
+        self.panel_first_rows = np.minimum.reduceat(self.order, starts)
+        layout.pack_panels(self.panels)
+
+    def search(
+        self,
+        queries: Floats,
+        k: int,
+        row_groups: Indices | None = None,
+        query_groups: Indices | None = None,
+    ) -> tuple[Floats, Indices]:
+        """Return the distances and indices of each query's k nearest rows, nearest first.
+
+        With groups, rows of the query's own group are left out. At least k rows must remain.
+        """
+        queries = np.ascontiguousarray(queries, np.float64)
+        prepared = self._prepare(queries, np.empty(queries.shape, np.float32))
+        distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+        neighbours.search(self, prepared, row_groups, query_groups, distances, indices)
+        return distances, indices
+
+    def parts(self, n_queries: int, n_threads: int) -> list[slice]:
+        """Cut queries into runs that end quickly, take little memory and are worth a thread."""
+        work = self.rows.size * (20 if self.screen.name == "minkowski" else 1)
+        longest = min(_MOST_WORK // work, _MOST_CELLS // self.rows.shape[1])
+        size = min(max(-(-n_queries // n_threads), _LEAST_WORK // work), max(longest, 24))
+        size += -size % neighbours.TILE_QUERIES
+        return [slice(start, start + size) for start in range(0, n_queries, size)]
+
+    def _exact_form(self, rows: Floats) -> tuple[Floats, Floats | None]:
+        if self.distance.name in _ANGULAR:
+            return layout.directions(rows, self.distance.name == "correlation")
+        return rows, None
+
+    def _frame(self, rows: Floats) -> tuple[Floats, float]:
+        """Choose the screen's origin and unit. A poor choice costs time, never a neighbour."""
+        sample = rows[:: -(-len(rows) // _SAMPLE_ROWS)]
+        sample, squares = self._exact_form(np.ascontiguousarray(sample))
+        if squares is not None:
+            sample = sample / np.sqrt(np.where(squares > 0, squares, 1))[:, None]
+        centre = np.sort(sample, axis=0)[len(sample) // 2].copy()
+        spreads = np.sort(np.abs(sample / 2 - centre / 2).max(axis=1))
+        exponent = int(np.frexp(spreads[len(sample) // 2] or spreads[-1])[1])
+        return centre, 2.0 ** -max(-960, min(exponent, 960))
+
+    def _prepare(self, rows: Floats, coordinates: Singles) -> Prepared:
+        rows, squares = self._exact_form(rows)
+        if self.screen.name == "hamming":
+            layout.write_hashes(rows, coordinates)
+        else:
+            layout.write_coordinates(rows, squares, self.centre, self.scale, coordinates)
+        halves = layout.half_squares(coordinates) if self.screen.name == "euclidean" else None
+        # Chebyshev distances between whole numbers tie by the thousand.
+        whole = self.distance.name == "chebyshev" and _is_whole(rows[0]) and _is_whole(rows)
+        return Prepared(rows, squares, coordinates, halves, whole)
+
+
+def nearest_rows(
+    rows: ArrayLike, queries: ArrayLike, k: int, distance: Distance
+) -> tuple[Floats, Indices]:
+    """Return the distances and indices of the k rows nearest to each query, nearest first."""
+    index = NeighbourIndex(np.ascontiguousarray(rows, np.float64), distance)
+    return index.search(np.asarray(queries), k)
+
+
+def _screen_for(distance: Distance) -> Distance:
+    if distance.name in _ANGULAR:
+        return Distance("euclidean")
+    if distance.name == "minkowski" and distance.p > 8:
+        return Distance("chebyshev")  # a lower bound, where powers would leave float32's range
+    return distance
+
+
+def _is_whole(values: Floats) -> bool:
+    return bool(-(2**22) < values.min() <= values.max() < 2**22) and np.array_equal(
+        values, values.astype(np.int32)
+    )
+
+
+def _aligned_zeros(n_rows: int, n_columns: int) -> Singles:
+    """Start on a cache line, so that no vector straddles two."""
+    memory = np.zeros(n_rows * n_columns + 16, np.float32)
+    start = -memory.ctypes.data % 64 // 4
+    return memory[start : start + n_rows * n_columns].reshape(n_rows, n_columns)

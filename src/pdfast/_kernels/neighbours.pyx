@@ -1,0 +1,258 @@
+"""The k nearest training rows of each query, exactly.
+
+A float32 screen totals the columns for a tile of queries and rows in registers, and compares the
+totals with each query's limit. The limit allows for all of the screen's rounding, so a row that
+reaches it cannot be among the k nearest. The few rows below it are measured in float64, and those
+distances alone decide. On few columns, a k-d tree skips whole boxes of rows by the same limit.
+"""
+
+from libc.math cimport INFINITY, pow, sqrt
+from libc.string cimport memcpy, memset
+
+from pdfast._kernels.distances cimport (
+    CHEBYSHEV, EUCLIDEAN, HAMMING, MANHATTAN, MINKOWSKI, Angular, Chebyshev, Euclidean, Hamming,
+    Manhattan, Metric, Minkowski, angular_distance, combine, comes_before, term,
+)
+from pdfast._kernels.neighbour_exact cimport power_distance, row_distance, row_total
+from pdfast._kernels.neighbour_layout cimport BOX, PANEL, RANGE
+from pdfast._kernels.simd32 cimport (
+    LANES, lane_sum, less_mask, load, splat, store, vabs, vec, vmax, vmin, where_less,
+)
+
+import numpy as np
+
+cdef extern from "neighbours.h" nogil:
+    int count_bits(unsigned mask)
+    int lowest_bit(unsigned mask)
+    float lane_max "f32_lane_max"(vec v)
+
+cdef float LARGEST_TOTAL = 1e37
+
+include "neighbour_selection.pxi"
+
+cdef enum:
+    TILE = 6  # queries whose totals stay in registers together
+    BATCH = 48  # queries that share one pass over the panels
+
+TILE_QUERIES = TILE
+
+cdef struct OneQuery:
+    char unused
+cdef struct FullTile:
+    char unused
+
+ctypedef fused Height:
+    OneQuery
+    FullTile
+
+
+cdef void screen(
+    Metric metric, Height _height, const Table* table, Query* queries, Py_ssize_t panel
+) noexcept nogil:
+    """Total one panel for one query or for TILE of them, and keep what may hold a neighbour.
+
+    Under the tag Angular, euclidean totals come from dot products, in half the operations.
+    """
+    cdef int height = TILE if Height is FullTile else 1
+    cdef int width = 4 if LANES == 16 or Height is OneQuery else 2  # vectors: what registers allow
+    cdef Py_ssize_t j, n_columns = table.n_columns
+    cdef int q, v, part
+    cdef vec[TILE][4] totals
+    cdef vec[4] values
+    cdef vec value, lowest
+    cdef const float* column
+    cdef const float* coordinates = queries.coordinates
+    cdef float* target
+    cdef unsigned hits = 0
+    for part in range(PANEL // (width * LANES)):
+        for q in range(height):
+            for v in range(width):
+                totals[q][v] = splat(0)
+                if Metric is Angular:
+                    totals[q][v] = splat(queries[q].half_square) + load(
+                        table.half_squares + panel * PANEL + (part * width + v) * LANES
+                    )
+        column = table.panels + panel * n_columns * PANEL + part * width * LANES
+        for j in range(n_columns):
+            for v in range(width):
+                values[v] = load(column + j * PANEL + v * LANES)
+            for q in range(height):
+                value = splat(coordinates[q * n_columns + j])
+                for v in range(width):
+                    if Metric is Angular:
+                        totals[q][v] -= term(metric, value, values[v])
+                    else:
+                        totals[q][v] = combine(metric, totals[q][v], term(metric, value, values[v]))
+        for q in range(height):
+            target = queries[q].pending + queries[q].n_pending * PANEL + part * width * LANES
+            lowest = splat(INFINITY)
+            for v in range(width):
+                value = totals[q][v]
+                if Metric is Angular:
+                    value += value
+                elif Metric is Minkowski:
+                    value = vmin(value, splat(LARGEST_TOTAL))
+                store(target + v * LANES, value)
+                lowest = vmin(lowest, value)
+            hits |= (less_mask(lowest, splat(queries[q].limit)) != 0) << q
+    while hits:
+        keep(table, queries + lowest_bit(hits), panel)
+        hits &= hits - 1
+
+
+cdef void keep(const Table* table, Query* query, Py_ssize_t panel) noexcept nogil:
+    """Add the panel just screened to the pending ones, unless it holds only ties that lose."""
+    cdef float* totals = query.pending + query.n_pending * PANEL
+    cdef vec lowest = splat(INFINITY)
+    cdef Py_ssize_t i
+    for i in range(table.n_rows - panel * PANEL, PANEL):
+        totals[i] = INFINITY
+    if query.tie_limit < query.limit:
+        for i in range(PANEL // LANES):
+            lowest = vmin(lowest, load(totals + i * LANES))
+        if not less_mask(lowest, splat(limit_for(query, table.panel_first_rows[panel]))):
+            return
+    query.pending_panels[query.n_pending] = panel
+    query.n_pending += 1
+    if query.n_pending == PENDING:
+        settle(table, query)
+
+
+cdef void scan(Metric metric, const Table* table, Query* queries, Py_ssize_t count) noexcept nogil:
+    """Screen every panel for a batch of queries."""
+    cdef Py_ssize_t panel, q, tiled = count - count % TILE
+    if Metric is Minkowski:
+        tiled = 0  # a power needs the registers for itself
+    for panel in range(table.n_panels):
+        if Metric is not Minkowski:
+            for q in range(tiled // TILE):
+                screen(metric, FullTile(0), table, queries + q * TILE, panel)
+        for q in range(tiled, count):
+            screen(metric, OneQuery(0), table, queries + q, panel)
+    for q in range(count):
+        settle(table, queries + q)
+
+
+cdef inline float box_total(
+    Metric metric, const Table* table, const float* point, Py_ssize_t node
+) noexcept nogil:
+    """The total from a point, padded to BOX columns, to the nearest place in a node's box."""
+    cdef const float* box = table.boxes + node * 2 * BOX
+    cdef vec value, nearest, total = splat(0)
+    cdef Py_ssize_t j
+    for j in range((table.n_columns + LANES - 1) // LANES):
+        value = load(point + j * LANES)
+        nearest = vmin(vmax(value, load(box + j * LANES)), load(box + BOX + j * LANES))
+        total = combine(metric, total, term(metric, value, nearest))
+    return min(lane_max(total) if Metric is Chebyshev else lane_sum(total), LARGEST_TOTAL)
+
+
+cdef Py_ssize_t descend(
+    Metric metric, const Table* table, Query* query, const float* point,
+    Py_ssize_t node, Py_ssize_t begin, Py_ssize_t end,
+) noexcept nogil:
+    """Search the node of panels `begin` to `end`, nearer half first. Return the nodes visited."""
+    if end - begin == 1:
+        screen(metric, OneQuery(0), table, query, begin)
+        if query.n_pending * PANEL >= 4 * table.k:
+            settle(table, query)
+        return 1
+    cdef Py_ssize_t[3] ends = [begin, (begin + end) // 2, end]
+    cdef float[2] totals = [
+        box_total(metric, table, point, 2 * node + 1), box_total(metric, table, point, 2 * node + 2)
+    ]
+    cdef Py_ssize_t child, visited = 1, half = totals[1] < totals[0]
+    for _ in range(2):
+        child = 2 * node + 1 + half
+        if totals[half] < limit_for(query, table.node_first_rows[child]):
+            visited += descend(metric, table, query, point, child, ends[half], ends[half + 1])
+        half = 1 - half
+    return visited
+
+
+cdef void search_batch(
+    Metric metric, const Table* table, Query* queries, Py_ssize_t count, Py_ssize_t* credit
+) noexcept nogil:
+    """Use the tree until it has spent its credit, the nodes that are worth a scan; then scan."""
+    cdef float[BOX] point
+    memset(point, 0, sizeof(point))
+    while table.boxes != NULL and count and credit[0] > 0:
+        memcpy(point, queries.coordinates, table.n_columns * sizeof(float))
+        credit[0] += table.n_panels // 4
+        credit[0] -= descend(metric, table, queries, point, 0, 0, table.n_panels)
+        settle(table, queries)
+        queries, count = queries + 1, count - 1
+    if count == 0:
+        return
+    if Metric is Euclidean:
+        scan(Angular(0), table, queries, count)
+    else:
+        scan(metric, table, queries, count)
+
+
+def search(
+    index,
+    queries,
+    const Py_ssize_t[::1] row_groups,
+    const Py_ssize_t[::1] query_groups,
+    double[:, ::1] distances_out,
+    Py_ssize_t[:, ::1] indices_out,
+):
+    """Fill in the neighbours of prepared queries, leaving out rows of a query's own group."""
+    cdef const double[:, ::1] rows = index.rows, query_rows = queries.rows
+    cdef const double[::1] squares = index.squares, query_squares = queries.squares
+    cdef const float[:, ::1] panels = index.panels, coordinates = queries.coordinates
+    cdef const float[::1] halves = index.half_squares, query_halves = queries.half_squares
+    cdef const Py_ssize_t[::1] order = index.order, panel_first_rows = index.panel_first_rows
+    cdef const float[:, :, ::1] boxes = index.boxes
+    cdef const Py_ssize_t[::1] node_first_rows = index.node_first_rows
+    cdef Table table
+    table.n_rows = rows.shape[0]
+    table.n_columns = rows.shape[1]
+    table.n_panels = panel_first_rows.shape[0]
+    table.k = distances_out.shape[1]
+    table.code = index.distance.code
+    table.screen_code = index.screen.code
+    table.p = index.distance.p
+    table.scale = index.scale
+    table.exact_screen = index.whole and queries.whole
+    table.rows = &rows[0, 0]
+    table.squares = NULL if squares is None else &squares[0]
+    table.groups = NULL if row_groups is None else &row_groups[0]
+    table.panels = &panels[0, 0]
+    table.half_squares = NULL if halves is None else &halves[0]
+    table.order = &order[0]
+    table.panel_first_rows = &panel_first_rows[0]
+    table.boxes = NULL if boxes is None else &boxes[0, 0, 0]
+    table.node_first_rows = NULL if boxes is None else &node_first_rows[0]
+    cdef float[::1] memory = np.empty(BATCH * (PENDING * PANEL + 16) + 16, np.float32)
+    cdef float* pending = <float*>((<size_t>&memory[0] + 63) // 64 * 64)
+    cdef Query[BATCH] batch
+    cdef Query* query
+    cdef Py_ssize_t start = 0, q, i, count, credit = table.n_panels
+    with nogil:
+        while start < query_rows.shape[0]:
+            count = min(<Py_ssize_t>BATCH, query_rows.shape[0] - start)
+            for q in range(count):
+                query, i = &batch[q], start + q
+                query.row, query.coordinates = &query_rows[i, 0], &coordinates[i, 0]
+                query.distances, query.indices = &distances_out[i, 0], &indices_out[i, 0]
+                query.square = query_squares[i] if table.squares else 0
+                query.half_square = query_halves[i] if table.half_squares else 0
+                query.group = query_groups[i] if table.groups else 0
+                # The 16 spare places keep the queries' totals in different cache sets.
+                query.pending = pending + q * (PENDING * PANEL + 16)
+                start_query(&table, query)
+            if table.screen_code == EUCLIDEAN:
+                search_batch(Euclidean(0), &table, batch, count, &credit)
+            elif table.screen_code == MANHATTAN:
+                search_batch(Manhattan(0), &table, batch, count, &credit)
+            elif table.screen_code == CHEBYSHEV:
+                search_batch(Chebyshev(0), &table, batch, count, &credit)
+            elif table.screen_code == MINKOWSKI:
+                search_batch(Minkowski(table.p), &table, batch, count, &credit)
+            else:
+                search_batch(Hamming(0), &table, batch, count, &credit)
+            for q in range(count):
+                sort_heap(&batch[q], table.k)
+            start += count

@@ -1,0 +1,249 @@
+"""The k-nearest-neighbour classifier."""
+
+import warnings
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from pdfast._kernels.distance_metrics import METRICS, WEIGHTS, resolve_metric, vote
+from pdfast._kernels.neighbour_index import Floats, Indices, NeighbourIndex
+from pdfast.criteria.problem import encode
+from pdfast.criteria.scoring import Scoring
+from pdfast.execution import run_in_threads, worker_count
+from pdfast.preprocessing.errors import naming_the_column
+
+_SWEEP_SCORES = ("accuracy", "balanced_accuracy", "matthews_corrcoef")
+
+
+class KNNClassifier(ClassifierMixin, BaseEstimator):
+    """Classify each row by a vote of its nearest training rows.
+
+    The neighbours are those of float64 arithmetic. Among equal distances the lower training
+    index comes first, and a tied vote goes to the first of `classes_`.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=5
+        How many neighbours vote.
+    weights : {"uniform", "distance"}, default="uniform"
+        With "distance" a neighbour counts 1 / distance, and exact matches vote alone.
+    metric : str, default="minkowski"
+        "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming" or "correlation",
+        as SciPy defines them. A zero row under cosine, or a constant row under correlation, is at
+        distance 1 from every row.
+    p : float, default=2
+        Minkowski's exponent: any number above 0.
+    n_jobs : int, optional
+        Threads that share the queries. None is one, and -1 is every core.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The labels, sorted.
+    n_samples_fit_, n_features_in_ : int
+        The shape of the training table.
+    feature_names_in_ : ndarray
+        Its column names, if it had any.
+
+    Examples
+    --------
+    >>> from pdfast import KNNClassifier
+    >>> X, y = [[0.0], [0.1], [1.0], [1.1], [3.0], [3.1]], ["HC", "HC", "PD", "PD", "PD", "PD"]
+    >>> knn = KNNClassifier(1).fit(X, y, groups=[1, 1, 2, 2, 3, 3])
+    >>> knn.predict([[0.2], [2.0]]).tolist()
+    ['HC', 'PD']
+    >>> knn.predict(None).tolist()  # each training row, by the other subjects' rows
+    ['PD', 'PD', 'HC', 'HC', 'PD', 'PD']
+    """
+
+    _pdfast_knn = True  # How the cross-validated criterion knows this class without importing it.
+
+    def __init__(
+        self,
+        n_neighbors: int = 5,
+        *,
+        weights: str = "uniform",
+        metric: str = "minkowski",
+        p: float = 2,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.weights = weights
+        self.metric = metric
+        self.p = p
+        self.n_jobs = n_jobs
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Keep a copy of the training rows.
+
+        `groups` names each row's subject. It matters to `sweep` and to methods called with
+        `X=None`, and changes no prediction for new rows.
+        """
+        distance = resolve_metric(self.metric, self.p)
+        _check_count(self.n_neighbors)
+        self._check_weights()
+        worker_count(self.n_jobs)
+        labels = column_or_1d(y, warn=True)
+        with naming_the_column(X):
+            rows = validate_data(self, X, dtype=np.float64, order="C", copy=True)
+        classes, codes = encode(labels, "y", len(rows))
+        if labels.dtype.kind == "f":
+            check_classification_targets(labels)
+        subjects = None if groups is None else encode(groups, "groups", len(rows))[1]
+
+        self.classes_, self._codes, self._subjects = classes, codes, subjects
+        self._rows, self.n_samples_fit_ = rows, len(rows)
+        self._index = NeighbourIndex(rows, distance)
+        _warn_if_blind(self._index)
+        return self
+
+    def kneighbors(
+        self,
+        X: ArrayLike | None = None,
+        n_neighbors: int | None = None,
+        return_distance: bool = True,
+    ) -> Any:
+        """Return the distances and indices of each row's neighbours, nearest first.
+
+        With `X=None` the queries are the training rows. Each leaves out its own subject if `fit`
+        was given `groups`, and only itself if not. `return_distance=False` gives indices alone.
+        """
+        check_is_fitted(self, "_index")
+        k = _check_count(self.n_neighbors if n_neighbors is None else n_neighbors)
+        found = self._search(self._index, None if X is None else self._check_queries(X), k)
+        return found if return_distance else found[1]
+
+    def predict_proba(self, X: ArrayLike | None) -> Floats:
+        """Return each class's share of the vote. `X=None` is as in `kneighbors`."""
+        return self._vote(*self.kneighbors(X))
+
+    def predict(self, X: ArrayLike | None) -> NDArray[Any]:
+        """Return each row's class. `X=None` is as in `kneighbors`."""
+        winners = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[winners]
+
+    def sweep(
+        self, n_neighbors: Iterable[int] = range(1, 16), metrics: Iterable[str] = METRICS
+    ) -> pd.DataFrame:
+        """Score every k under every metric, leaving one subject out at a time.
+
+        One search per metric serves every k. Minkowski uses this classifier's `p`. The result has
+        a row for each `metric` and `n_neighbors`, with the `accuracy`, `balanced_accuracy` and
+        `matthews_corrcoef` of the pooled predictions. Its best row flatters the choice, which saw
+        every subject.
+        """
+        check_is_fitted(self, "_index")
+        if self._subjects is None:
+            raise ValueError(
+                "sweep leaves one subject out at a time, so fit needs groups. If every row is "
+                "another person, pass groups=range(len(X))."
+            )
+        ks = [_check_count(k) for k in (n_neighbors if np.iterable(n_neighbors) else [n_neighbors])]
+        names = [metrics] if isinstance(metrics, str) else list(metrics)
+        if not ks or not names:
+            raise ValueError("sweep needs at least one value of n_neighbors and one metric.")
+        distances = {name: resolve_metric(name, self.p) for name in names}
+        counts = np.bincount(self._codes).astype(np.int32)[None]
+        scorings = [Scoring.bind(name, counts, -1, pooled=True) for name in _SWEEP_SCORES]
+        scores = {}
+        for distance in dict.fromkeys(distances.values()):
+            index = NeighbourIndex(self._rows, distance)
+            _warn_if_blind(index)
+            found, indices = self._search(index, None, max(ks))
+            for k in ks:
+                shares = self._vote(found[:, :k], indices[:, :k])
+                scores[distance, k] = [each.score([self._codes], [shares]) for each in scorings]
+        return pd.DataFrame(
+            [(name, k, *scores[distances[name], k]) for name in names for k in ks],
+            columns=["metric", "n_neighbors", *_SWEEP_SCORES],
+        )
+
+    def _check_weights(self) -> str:
+        if self.weights not in WEIGHTS:
+            raise ValueError(f'weights must be "uniform" or "distance", not {self.weights!r}.')
+        return self.weights
+
+    def _check_queries(self, X: Any) -> Floats:
+        # scikit-learn's checks take longer than most searches, so a plainly good table skips them.
+        names = getattr(self, "feature_names_in_", None)
+        if isinstance(X, pd.DataFrame):
+            plain = X.to_numpy() if np.array_equal(X.columns, names) else None
+        else:
+            plain = X if type(X) is np.ndarray and names is None else None
+        if (
+            plain is not None
+            and plain.dtype.kind in "biuf"
+            and plain.shape[1:] == (self.n_features_in_,)
+            and plain.size
+            and np.isfinite(plain).all()
+        ):
+            return plain
+        with naming_the_column(X):
+            return validate_data(self, X, dtype=np.float64, reset=False)
+
+    def _search(
+        self, index: NeighbourIndex, queries: Floats | None, k: int
+    ) -> tuple[Floats, Indices]:
+        groups, n_available, which = None, len(self._rows), "training rows"
+        if queries is None:
+            queries = self._rows
+            groups = np.arange(len(queries)) if self._subjects is None else self._subjects
+            n_available -= np.bincount(groups).max()
+            which = "other rows" if self._subjects is None else "rows outside the largest subject"
+        if k > n_available:
+            raise ValueError(
+                f"n_neighbors={k} is more than the {n_available} {which}. Ask for fewer."
+            )
+        distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
+
+        def search_part(part: slice) -> None:
+            own = None if groups is None else groups[part]
+            distances[part], indices[part] = index.search(queries[part], k, groups, own)
+
+        n_threads = worker_count(self.n_jobs)
+        run_in_threads(search_part, index.parts(len(queries), n_threads), n_threads)
+        return distances, indices
+
+    def _vote(self, distances: Floats, indices: Indices) -> Floats:
+        return vote(distances, self._codes[indices], len(self.classes_), self._check_weights())
+
+
+def _check_count(n_neighbors: Any) -> int:
+    if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
+        raise ValueError(f"n_neighbors must be a whole number from 1 up, not {n_neighbors!r}.")
+    return int(n_neighbors)
+
+
+def _warn_if_blind(index: NeighbourIndex) -> None:
+    """Warn where the metric gives most pairs of rows one and the same distance."""
+    name, rows = index.distance.name, index.rows
+    n_rows, n_columns = rows.shape
+    reason = None
+    if name == "hamming":
+        sample = np.sort(rows[:: -(-n_rows // 128)], axis=0)
+        varied = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= len(sample) / 2
+        # A few whole numbers can all differ and still be categories.
+        continuous = varied & ((sample != np.rint(sample)).any(axis=0) | (len(sample) > 32))
+        if continuous.sum() > n_columns / 2:
+            reason = (
+                f"it only counts unequal values, and {continuous.sum()} of the {n_columns} "
+                "columns look continuous"
+            )
+    elif index.squares is not None and not index.squares.any():
+        reason = "every row is " + ("zero" if name == "cosine" else "constant across its columns")
+    elif (name, n_columns) in (("cosine", 1), ("correlation", 2)):
+        reason = None if np.ptp(np.sign(rows[:, 0])) else "every row points the same way"
+    if reason:
+        warnings.warn(
+            f"The {name} metric cannot tell rows apart: {reason}. Ties go to the first training "
+            "rows, so predictions may be constant. Choose another metric, such as manhattan.",
+            UserWarning,
+            stacklevel=3,
+        )
