@@ -99,6 +99,7 @@ SAME = {
     "full row of families": "Who,Voice,Voice,Voice,Voice,What\n" + CLEAN,
     "merged header": "id,Voice,,,,class\n" + text(header=["", *HEADER[1:-1], ""]),
     "units": text([["-", "Hz", "%", "J", "-", "-"], *ROWS]),
+    "descriptions": text([["Who", "Pitch, Hz", "Wobble", "Power", "Range", "Ill?"], *ROWS]),
     "blank rows": CLEAN.replace("\n8", "\n\n  \n,,,,,\n8") + ",,,,,\n",
     "totals and a footnote": CLEAN + "Total,1,2,3,4,4\n\nRecorded in May\n",
     "trailing separator": CLEAN.replace("\n", ",\n"),
@@ -270,6 +271,8 @@ def test_a_row_counter_is_no_feature_whatever_its_name(read):
         ("s1-take1.wav s1-take2.wav s2-take1.wav s2-take2.wav s3-take1.wav s3-take2.wav", 3),
         ("patient_1 patient_2 patient_3 patient_4 patient_5 patient_6", 6),
         ("PD_1 PD_2 HC_1 HC_2 PD_3 PD_4", 6),
+        ("101-01 102-01 101-02 102-02 101-03 102-03", 6),
+        ("1_11 1_11 11_1 11_1 2_1 2_1", 3),
         ("C1_1 C1_1 C1_2 C1_2 C1_3 C1_3", 3),
     ],
 )
@@ -296,6 +299,13 @@ def test_new_recordings_are_matched_by_name(read, save):
         read_recordings(save(CLEAN.replace("pitch", "tone")), known)
     with pytest.raises(TableError, match="'pitch' must hold numbers"):
         read_recordings(save(with_column("pitch", "high")), known)
+
+
+def test_one_new_column_never_stands_for_two_features(read, save):
+    known = read(CLEAN.replace("pitch", "f1_1").replace("jitter", "f11"))
+    assert read_recordings(save(known.X.to_csv()), known).X.equals(known.X)
+    with pytest.raises(TableError, match=r"lacks 1 of the features.*'f11'"):
+        read_recordings(save(known.X.drop(columns="f11").to_csv()), known)
 
 
 @fuzzing

@@ -2,7 +2,7 @@
 
 import logging
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
@@ -61,7 +61,7 @@ def column_keywords(options: Namespace, table: Table) -> dict[str, Any]:
 
 
 def _owned(
-    options: Namespace, owners: dict[str, tuple[str, ...]], flag: str, chosen: str
+    options: Namespace, owners: Mapping[str, tuple[str, ...]], flag: str, chosen: str
 ) -> dict[str, Any]:
     typed = given(options, *owners)
     for name in typed:
@@ -97,7 +97,7 @@ def make_model(options: Namespace) -> Any:
     normalizer = pdfast.ZScoreNormalizer()
     classifier = {
         "logistic": [normalizer, LogisticRegression(max_iter=1000)],
-        "svm": [normalizer, CalibratedClassifierCV(SVC(), ensemble=False)],
+        "svm": [normalizer, CalibratedClassifierCV(SVC())],
         "knn": [normalizer, pdfast.KNNClassifier()],
         # Unscaled, so that its rules are in the table's units.
         "mfnn": [pdfast.MFNNClassifier(random_state=options.seed)],

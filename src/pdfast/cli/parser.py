@@ -24,6 +24,7 @@ SUMMARIES = {
     "predict": "give each new subject a probability and a risk class",
     "reproduce": "rerun a published study, by its own protocol and split by subject",
 }
+OPERANDS = {"predict": "TRAIN NEW", "reproduce": "NAME FILE"}
 EXAMPLES = {
     "select": [
         "--demo",
@@ -78,6 +79,7 @@ def build_parser() -> ArgumentParser:
         name: subparsers.add_parser(
             name,
             help=summary,
+            usage=f"%(prog)s {OPERANDS.get(name, '(FILE | --demo)')} [options]",
             description=f"{summary.capitalize()}.",
             **_examples([f"{name} {example}" for example in EXAMPLES[name]]),
         )
@@ -147,7 +149,7 @@ def _add_method(group: Any, default_search: str) -> None:
         type=lambda name: name.lower().replace("-", "_"),
         help="what a subset is worth (default: ldefs, or logistic in a genetic search)",
     )
-    add("--max-features", **_COUNT, help="the largest subset")
+    add("--max-features", **_COUNT, help="the most features to select")
     add("--seed", type=int, default=0, metavar="N", help="seeds every random step (default: 0)")
 
 

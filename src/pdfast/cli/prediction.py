@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from pdfast.datasets import Recordings, Table
-from pdfast.datasets.names import listing
+from pdfast.datasets.messages import listing
 from pdfast.evaluation.display import Block, Displayed
 from pdfast.models.risk import RISK_THRESHOLDS, risk_classes
 

@@ -2,8 +2,9 @@
 
 from pdfast.datasets.cohort import make_voice_cohort
 from pdfast.datasets.fetch import fetch_istanbul, fetch_oxford
+from pdfast.datasets.messages import TableError
 from pdfast.datasets.reader import read_recordings, read_table
-from pdfast.datasets.table import Recordings, Table, TableError
+from pdfast.datasets.table import Recordings, Table
 
 __all__ = [
     "Recordings",

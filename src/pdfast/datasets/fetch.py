@@ -16,8 +16,9 @@ import numpy as np
 import pandas as pd
 
 from pdfast.datasets.formats import MAX_BYTES, read_bytes
+from pdfast.datasets.messages import TableError
 from pdfast.datasets.reader import interpret, read_table
-from pdfast.datasets.table import Table, TableError
+from pdfast.datasets.table import Table
 from pdfast.execution.files import write_atomically
 
 OXFORD_URL = "https://archive.ics.uci.edu/static/public/174/parkinsons.zip"

@@ -17,8 +17,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pdfast.datasets.layout import HEAD_ROWS, ROWS, Sheet, count_numbers, cut_out, find_table
-from pdfast.datasets.names import listing, option
-from pdfast.datasets.table import TableError
+from pdfast.datasets.messages import TableError, listing, option
 
 MAX_BYTES = 256 * 2**20
 """The largest table that is read: as a file, and unpacked."""
@@ -31,7 +30,7 @@ ARFF_ATTRIBUTE = re.compile(r"""^\s*@attribute\s+(?:'(.*?)'|"(.*?)"|(\S+))\s""",
 
 def read_file(path: Path, sheet: str | None, known_names: Collection[str]) -> Sheet:
     """Read the cells of a table. `known_names` help to tell the header from the data."""
-    check_size(path.stat().st_size)
+    _check_size(path.stat().st_size)
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)  # A pipe has no size until it is read.
     return read_bytes(data, sheet, known_names)
@@ -39,7 +38,7 @@ def read_file(path: Path, sheet: str | None, known_names: Collection[str]) -> Sh
 
 def read_bytes(data: bytes, sheet: str | None = None, known_names: Collection[str] = ()) -> Sheet:
     """Read a table by its content, since file extensions often lie."""
-    check_size(len(data))
+    _check_size(len(data))
     if data.startswith(b"PK\x03\x04"):
         return find_table(_workbook_rows(data, sheet), known_names)
     if sheet is not None:
@@ -59,7 +58,7 @@ def read_bytes(data: bytes, sheet: str | None = None, known_names: Collection[st
     return find_table(_split(lines, _separator(lines)), known_names)
 
 
-def check_size(n_bytes: int) -> None:
+def _check_size(n_bytes: int) -> None:
     """Refuse a table that is past the limit."""
     if n_bytes > MAX_BYTES:
         raise TableError(
@@ -132,7 +131,7 @@ def _read_parquet(data: bytes) -> Sheet:
 
     with _parsing("a Parquet table"):
         file = ParquetFile(pa.BufferReader(data))
-        check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
+        _check_size(8 * file.metadata.num_rows * file.metadata.num_columns)
         frame = file.read().to_pandas()
         frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype == int)
         columns = [pa.array(values, from_pandas=True) for _, values in frame.items()]
@@ -149,18 +148,20 @@ def _workbook_rows(data: bytes, wanted: str | None) -> pa.Array:
 
     with _parsing("an .xlsx workbook"), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about styles and extensions, not values.
-        check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
+        _check_size(sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()))
         with closing(load_workbook(io.BytesIO(data), read_only=True, data_only=True)) as book:
             rows = list(_cells(_choose_sheet(book.worksheets, wanted)))
     width = max(map(len, rows), default=0)
-    check_size(8 * width * len(rows))
-    return pa.array([row + [""] * (width - len(row)) for row in rows], ROWS)
+    _check_size(8 * width * sum(map(bool, rows)))
+    return pa.array([row and row + [""] * (width - len(row)) for row in rows], ROWS)
 
 
 def _cells(sheet: Any) -> Iterator[list[str]]:
     sheet.reset_dimensions()  # Some programs write the wrong ones.
     for row in sheet.iter_rows(values_only=True):
-        yield ["" if value is None else str(value) for value in row]
+        # Formatting alone can stretch a sheet far beyond its table.
+        end = max((j + 1 for j, value in enumerate(row) if value is not None), default=0)
+        yield ["" if value is None else str(value) for value in row[:end]]
 
 
 def _choose_sheet(sheets: list[Any], wanted: str | None) -> Any:

@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from pdfast.datasets.names import LABEL, SUBJECT, is_called, key, listing, tidy
-from pdfast.datasets.table import TableError
+from pdfast.datasets.messages import TableError, listing
+from pdfast.datasets.names import LABEL, SUBJECT, is_called, key, tidy
 
 ROWS = pa.list_(pa.string())
 """The type of a file's rows, which may differ in length."""
@@ -22,7 +22,7 @@ HEAD_ROWS = 100
 
 # Looser than a valid number, so that a row of damaged numbers is still a row of data.
 NUMBER = re.compile(r"\s*[-+\u2212]?[.,]?\d+([.,]\d+|\s\d{3})*\.?([eE][-+]?\d+)?\s*")
-SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|sd|std|stdev")
+SUMMARY = re.compile(r"(grand )?totals?|sum|mean|average|median|std|stdev")
 
 
 @dataclass
@@ -122,7 +122,9 @@ def find_table(rows: pa.Array, known_names: Collection[str]) -> Sheet:
             candidates.append(position)
 
     # Rows of families or of units repeat themselves more than a row of names does.
-    header = max(candidates, key=lambda i: (len(set(head[i]) - {""}), i), default=-1)
+    header = max(
+        candidates, key=lambda i: (len(set(head[i]) - {""}), has_known_name(i), i), default=-1
+    )
     start = next((position for position in data if position > header), len(rows))
     skipped = [position for position in head if position < start and position != header]
     if header < 0:

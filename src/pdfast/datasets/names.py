@@ -2,10 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from difflib import get_close_matches
 
-from pdfast.datasets.table import TableError
+from pdfast.datasets.messages import TableError, listing, option
 
 LABEL = re.compile(r"(class|pd|health|disease)?(status|class|label|diagnosis|target)")
 SUBJECT = re.compile(
@@ -29,18 +29,6 @@ def is_called(name: str, *usual: re.Pattern[str]) -> bool:
     """Tell whether a name is one of the usual ones, whatever its punctuation."""
     letters = re.sub(r"\W", "", key(name))
     return any(pattern.fullmatch(letters) for pattern in usual)
-
-
-def listing(items: Iterable[object], most: int = 6) -> str:
-    """Quote the first few items, and count the rest."""
-    quoted = [repr(item) for item in items]
-    rest = f" and {len(quoted) - most:,} more" if len(quoted) > most else ""
-    return ", ".join(quoted[:most]) + rest
-
-
-def option(name: str) -> str:
-    """Spell an option for both of its audiences, in a way that no line break parts."""
-    return f"{name}=/--{name}"
 
 
 def locate(wanted: str | int, names: Sequence[str], purpose: str) -> int:

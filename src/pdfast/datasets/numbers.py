@@ -8,8 +8,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pdfast.datasets.layout import Sheet
-from pdfast.datasets.names import listing, option
-from pdfast.datasets.table import TableError
+from pdfast.datasets.messages import TableError, listing, option
 
 MISSING = ("", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-", ".", ",", "--undefined--")
 """Spellings of an empty cell, in lower case. The last is Praat's."""

@@ -1,5 +1,6 @@
 """Read a table as its owner saved it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
@@ -12,10 +13,11 @@ from numpy.typing import NDArray
 
 from pdfast.datasets.formats import read_file
 from pdfast.datasets.layout import Sheet
-from pdfast.datasets.names import INDEX, LABEL, SUBJECT, is_called, key, listing, locate, option
+from pdfast.datasets.messages import TableError, listing, option
+from pdfast.datasets.names import INDEX, LABEL, SUBJECT, is_called, key, locate
 from pdfast.datasets.numbers import read_numbers
 from pdfast.datasets.roles import choose_label, read_labels, read_subjects
-from pdfast.datasets.table import Recordings, Table, TableError
+from pdfast.datasets.table import Recordings, Table
 
 Column = str | int
 
@@ -102,7 +104,7 @@ def interpret(
     y, classes = read_labels(
         sheet, choose_label(sheet, labels) if label is None else label, positive
     )
-    groups = read_subjects(sheet, people if person is None else [person])
+    groups = read_subjects(sheet, people if person is None else [person], y)
 
     used = (y.name, None if groups is None else groups.name)
     left_out = {
@@ -163,32 +165,38 @@ def read_recordings(
     features = list(like.X.columns)
     with _naming(path) as file:
         cells = read_file(file, sheet, features)
-        spellings: dict[str, list[int]] = {}
-        for j, name in enumerate(cells.names):
-            spellings.setdefault(key(name), []).append(j)
-        if absent := [name for name in features if key(name) not in spellings]:
+        found = _match(features, cells.names)
+        if absent := [name for name in features if name not in found]:
             raise TableError(
                 f"It lacks {len(absent):,} of the features of {like.source}: {listing(absent)}. "
                 f"Add them, or leave them out of that table with {option('drop')}."
             )
-        matches = [spellings[key(name)] for name in features]
-        positions = [
-            found[0] if len(found) == 1 else locate(name, cells.names, "drop")
-            for name, found in zip(features, matches, strict=True)
-        ]
+        positions = [found[name] for name in features]
         numbers = read_numbers(cells, positions, decimal)
         if text := [cells.names[j] for j in positions if j not in numbers]:
             raise TableError(f"{listing(text)} must hold numbers, as in {like.source}, not text.")
 
         if subject is not None:
             people = [locate(subject, cells.names, "subject")]
-        elif like.groups is not None and key(like.groups.name) in spellings:
-            people = spellings[key(like.groups.name)]
+        elif like.groups is not None and (same := _match([like.groups.name], cells.names)):
+            people = list(same.values())
         else:
             people = [j for j, name in enumerate(cells.header) if is_called(name, SUBJECT)]
         groups = read_subjects(cells, people)
         X = _frame(cells, numbers, features)
         return Recordings(X=X, groups=groups, **_provenance(cells, file.name))
+
+
+def _match(wanted: list[str], names: list[str]) -> dict[str, int]:
+    """Find names as they are spelled, or else in any spelling that fits only one column."""
+    exact = {name: j for j, name in enumerate(names)}
+    loose = {key(name): j for j, name in enumerate(names)}
+    uses = Counter(map(key, [*wanted, *names]))
+    return {
+        name: exact.get(name, loose[key(name)])
+        for name in wanted
+        if name in exact or (key(name) in loose and uses[key(name)] == 2)
+    }
 
 
 @contextmanager

@@ -2,16 +2,16 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
 import pandas as pd
 
 from pdfast.datasets.layout import Sheet
-from pdfast.datasets.names import key, listing, option, tidy
+from pdfast.datasets.messages import TableError, listing, option
+from pdfast.datasets.names import key, tidy
 from pdfast.datasets.numbers import MISSING
-from pdfast.datasets.table import TableError
 
 MAX_CLASSES = 20
 AFFECTED = re.compile(
@@ -84,13 +84,15 @@ def read_labels(sheet: Sheet, column: int, positive: Any) -> tuple[pd.Series, tu
     return pd.Series([int(label == chosen) for label in labels], name=name), tuple(classes)
 
 
-def read_subjects(sheet: Sheet, candidates: Sequence[int]) -> pd.Series | None:
+def read_subjects(
+    sheet: Sheet, candidates: Sequence[int], y: pd.Series | None = None
+) -> pd.Series | None:
     """Return each row's subject, from the candidate column that groups the rows."""
     if not candidates:
         sheet.notes.append(f"Subject: no such column was found. {option('subject')} names one.")
         return None
     written = {j: _filled(sheet, j, "subject") for j in candidates}
-    found = {j: _without_recording_numbers(written[j]) for j in candidates}
+    found = {j: _without_recording_numbers(written[j], y) for j in candidates}
     subjects = {j: pd.Series(_unify(found[j], keep_zeros=True)) for j in candidates}
     # Beside a column that repeats, one that differs on every row only numbers the recordings.
     repeating = [j for j in candidates if not subjects[j].is_unique]
@@ -123,7 +125,7 @@ def _filled(sheet: Sheet, column: int, role: str) -> list[str]:
 def _identity(cell: str) -> int | str:
     """Return what two spellings of one label or subject share: 1 and 1.0, or PD and pd."""
     whole = WHOLE_NUMBER.fullmatch(cell)
-    return int(whole[1]) if whole else key(cell)
+    return int(whole[1]) if whole else cell.casefold()
 
 
 def _unify(cells: list[str], *, keep_zeros: bool) -> list[Any]:
@@ -141,18 +143,18 @@ def _affliction(label: Any) -> int:
     return bool(AFFECTED.fullmatch(word)) - bool(UNAFFECTED.fullmatch(word))
 
 
-def _without_recording_numbers(names: list[str]) -> list[str]:
+def _without_recording_numbers(names: list[str], y: pd.Series | None) -> list[str]:
     """Turn phon_R01_S01_1 into phon_R01_S01, but leave patient_1 and PD_07 alone."""
     matches = [RECORDING.fullmatch(name) for name in names]
-    stems = Counter(match[1] for match in matches if match)
-    if 2 * stems.total() <= len(names) or not _are_people(stems):
+    counts = Counter(match[1] for match in matches if match)
+    # Most names must have such a number, and it must tell rows apart.
+    if 2 * min(counts.total(), len(set(names))) <= len(names):
         return names
-    if 2 * len(set(names)) <= len(names) or median(stems.values()) > MAX_RECORDINGS:
-        return names
-    return [match[1] if match else name for match, name in zip(matches, names, strict=True)]
-
-
-def _are_people(stems: Iterable[str]) -> bool:
-    """People are numbered or many. A few bare words are classes or sites."""
-    numbered = [bool(re.search(r"\d", stem)) for stem in stems]
-    return all(numbered) or len(numbered) > 5
+    stems = [match[1] if match else name for match, name in zip(matches, names, strict=True)]
+    # People are numbered or many, and have a few recordings and one label. Sites and classes don't.
+    are_people = (
+        (len(counts) > 5 or all(re.search(r"\d", stem) for stem in counts))
+        and median(counts.values()) <= MAX_RECORDINGS
+        and (y is None or (y.groupby(pd.Index(stems)).nunique() > 1).mean() <= 0.5)
+    )
+    return stems if are_people else names

@@ -7,9 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-
-class TableError(ValueError):
-    """A file cannot be read as a table. The message names the cause and the remedy."""
+from pdfast.datasets.messages import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -47,8 +45,10 @@ class Recordings:
         return f"<p>{escape(self._title())}</p><ul>{notes}</ul>"
 
     def _title(self) -> str:
-        subjects = "" if self.groups is None else f", {self.groups.nunique():,} subjects"
-        return f"{self.source}: {len(self.X):,} rows, {self.X.shape[1]:,} features{subjects}"
+        counts = [counted(len(self.X), "row"), counted(self.X.shape[1], "feature")]
+        if self.groups is not None:
+            counts.append(counted(self.groups.nunique(), "subject"))
+        return f"{self.source}: {', '.join(counts)}"
 
     def to_dict(self) -> dict[str, Any]:
         """Return the description, without the values, ready for JSON."""

@@ -1,6 +1,6 @@
 """What is wrong with a table, before any model is fitted to it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import betaln, digamma
 
 from pdfast.criteria.problem import Problem
-from pdfast.datasets.names import listing
+from pdfast.datasets.messages import counted, listing
 from pdfast.evaluation.display import Block, Displayed, plain
 
 NEAR_COPY = 0.999
@@ -104,20 +104,16 @@ def audit(X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> AuditR
         *_near_duplicate_columns(problem, ranks, varies),
     ]
     if constant := _names(problem, ~varies):
-        message = f"{_count(constant, 'column')} with one value only: {listing(constant)}."
+        message = f"{counted(len(constant), 'column')} with one value only: {listing(constant)}."
         findings.append(Finding("constant_columns", False, message, constant))
     if gappy := _names(problem, empty.any(axis=0)):
-        message = f"{empty.sum():,} of the cells empty, in {listing(gappy)}."
+        message = f"{counted(empty.sum(), 'empty cell')}, in {listing(gappy)}."
         findings.append(Finding("empty_cells", False, message, gappy))
     return AuditReport(tuple(sorted(findings, key=lambda finding: not finding.serious)))
 
 
 def _names(problem: Problem, chosen: ArrayLike) -> tuple[str, ...]:
     return tuple(problem.names[j] for j in np.flatnonzero(chosen))
-
-
-def _count(items: Sequence[Any], noun: str) -> str:
-    return f"{len(items):,} {noun}{'' if len(items) == 1 else 's'}"
 
 
 def _label_leaks(
@@ -142,7 +138,7 @@ def _label_leaks(
     # A code for the label sets apart its lowest and its highest class.
     if names := _names(problem, np.sum(separates, axis=0) >= 2):
         message = (
-            f"{_count(names, 'column')} giving the label away, by value or by being empty: "
+            f"{counted(len(names), 'column')} giving the label away, by value or by being empty: "
             f"{listing(names)}. Drop any that was derived from the diagnosis."
         )
         yield Finding("label_leak", True, message, names)
@@ -166,8 +162,8 @@ def _identifiers(problem: Problem) -> Iterator[Finding]:
         suspect[j] = in_order or serial or one_each
     if names := _names(problem, suspect):
         message = (
-            f"{_count(names, 'column')} that may number the rows or the people: {listing(names)}. "
-            "Drop such a column, or make it the subject."
+            f"{counted(len(names), 'column')} that may number the rows or the people: "
+            f"{listing(names)}. Drop such a column, or make it the subject."
         )
         yield Finding("identifier", True, message, names)
 
@@ -178,8 +174,8 @@ def _conflicting_labels(problem: Problem, groups: ArrayLike | None) -> Iterator[
     n_labels = pd.Series(problem.y).groupby(np.ravel(groups)).nunique()
     if subjects := tuple(n_labels.index[n_labels > 1].tolist()):
         message = (
-            f"{_count(subjects, 'subject')} with more than one label: {listing(subjects)}. Look "
-            "for a wrong label, or for two people under one name."
+            f"{counted(len(subjects), 'subject')} with more than one label: {listing(subjects)}. "
+            "Look for a wrong label, or for two people under one name."
         )
         yield Finding("conflicting_labels", True, message, subjects)
 
@@ -194,10 +190,10 @@ def _duplicate_rows(problem: Problem, labels: pd.Index) -> Iterator[Finding]:
     items = tuple(tuple(labels[rows].tolist()) for rows in sets)
     people = np.arange(len(labels)) if problem.groups is None else problem.groups
     n_split = sum(np.ptp(people[rows]) > 0 for rows in sets)
-    message = f"{_count(items, 'set')} of rows with equal features: "
+    message = f"{counted(len(items), 'set')} of rows with equal features: "
     message += listing(rows[:6] for rows in items) + "."
     if n_split:
-        message += f" In {n_split:,}, one copy can be trained on while another is tested."
+        message += f" Of these, {n_split:,} can be split between training and testing."
     yield Finding("duplicate_rows", bool(n_split), message, items)
 
 
@@ -216,7 +212,7 @@ def _near_duplicate_columns(
         pairs += [(names[close[i].argmax()], names[start + i]) for i in copies]
     if pairs:
         message = (
-            f"{_count(pairs, 'column')} nearly copying an earlier one (rank correlation of "
+            f"{counted(len(pairs), 'column')} nearly copying an earlier one (rank correlation of "
             f"{NEAR_COPY} or more): {listing(pairs, 3)}. Which of a pair is selected means little."
         )
         yield Finding("near_duplicate_columns", False, message, tuple(pairs))
