@@ -320,11 +320,13 @@ cdef void advance(Bounder* self, const Family* family, bint from_anchor) noexcep
     self.work += self.n_targets * (family.n_columns + 16) * self.models.n_rows
 
 
-cdef double try_bound(Bounder* self, const Family* family, double limit, int* slot) noexcept nogil:
+cdef double try_bound(
+    Bounder* self, const Family* family, double limit, double expected, int* slot
+) noexcept nogil:
     """Step on from the forecast until the bound passes `limit`, or clearly never will."""
     cdef Py_ssize_t target, attempt
     cdef Logistic* model
-    cdef double proved = 0, expected, promised, reached
+    cdef double proved = 0, promised, reached, gain
     cdef bint fresh = False
     # Without a ridge the dual point must be feasible to rounding, which takes exact Newton steps.
     cdef bint always_fresh = self.ridge == 0 or family.n_columns <= CHEAP_HESSIAN
@@ -332,12 +334,14 @@ cdef double try_bound(Bounder* self, const Family* family, double limit, int* sl
     for attempt in range(16 if self.ridge == 0 or family.single else 5):
         advance(self, family, attempt == 0)
         reached = 0
+        gain = -expected
         for target in range(self.n_targets):
             model = self.models + target
+            gain += self.null_losses[target]
             reached += self.losses[target] + share_ridge(self, family, model, model.coef)
         if reached < limit:
             break
-        if always_fresh or attempt >= 3:
+        if always_fresh or attempt >= 3 or reached - expected > gain / 2 + 2:
             refresh_hessians(self, family)
             fresh = True
         expected = forecast(self, family, &promised)
@@ -366,7 +370,7 @@ cdef double bound_family(
     cdef Py_ssize_t stride = self.models.cholesky.stride, size = family.n_columns
     cdef Py_ssize_t target, block, i, j
     cdef Logistic* model
-    cdef double proved = 0, promised, shortfall
+    cdef double proved = 0, expected, promised, shortfall
     cdef bint skip = False
     for target in range(self.n_targets):
         model = self.models + target
@@ -382,13 +386,14 @@ cdef double bound_family(
         slot[0] = 1
     restrict_anchor(self, family, slot[0])
 
-    shortfall = limit - forecast(self, family, &promised)
+    expected = forecast(self, family, &promised)
+    shortfall = limit - expected
     if shortfall > self.optimism and not family.single:
         # Now and then a hopeless family is tried anyway, to learn whether the forecasts are gloomy.
         self.n_skips += 1
         skip = self.n_skips % 32 != 0
     if not skip:
-        proved = try_bound(self, family, limit, slot)
+        proved = try_bound(self, family, limit, expected, slot)
         if shortfall > 0 and proved > limit:
             self.optimism = max(self.optimism, 1.2 * shortfall)
         elif shortfall > 0:

@@ -7,6 +7,9 @@
 
 from libc.string cimport memset
 
+cdef extern from "simd.h" nogil:
+    void prefetch_block "simd_prefetch_four"(const void* address)
+
 cdef enum:
     # Vector sums move into float64 this often, which caps their rounding error at any row count.
     CHUNK_ROWS = 1024
@@ -92,6 +95,7 @@ cdef double sweep(
     cdef real* sums = self.lane_sums
     cdef vec a, b, c, d, factor, subtotal
     cdef double total = 0
+    cdef bint wide = n_columns > 12  # more streams than the processor follows by itself
     memset(pull_out, 0, n_columns * sizeof(double))
     while chunk < self.n_rows:
         subtotal = splat(0)
@@ -121,6 +125,8 @@ cdef double sweep(
                 factor = a * load(z) + b * load(z + LANES)
                 factor = factor + c * load(z + 2 * LANES) + d * load(z + 3 * LANES)
                 store(sums + j * LANES, load(sums + j * LANES) + factor)
+                if wide:
+                    prefetch_block(z + 4 * LANES)
             row += 4 * LANES
         total += lane_sum(subtotal)
         for j in range(n_columns):

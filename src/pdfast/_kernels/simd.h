@@ -33,6 +33,14 @@
 #define SIMD_INLINE static __forceinline
 #endif
 
+/* Ask for four vectors ahead of their use. The address need not be valid. */
+SIMD_INLINE void simd_prefetch_four(const void *address) {
+#ifdef __GNUC__
+    for (int offset = 0; offset < 4 * SIMD_BYTES; offset += 64)
+        __builtin_prefetch((const char *)address + offset);
+#endif
+}
+
 #define SIMD_PASTE(a, b, c) a##b##c
 #define SIMD_JOIN(a, b, c) SIMD_PASTE(a, b, c)
 

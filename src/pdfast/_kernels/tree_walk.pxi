@@ -151,10 +151,10 @@ cdef class TreeWalk:
             if self.tree[self.current.nodes[i], LEFT] >= 0:
                 urgency = width
                 if self.current.has_coef:
-                    strength = 0
+                    strength = 0  # capped, since collinear columns have huge coefficients
                     for target in range(self.bounder.n_targets):
                         for j in range(first, first + width):
-                            strength += fabs(self.current.coef[target * self.stride() + j])
+                            strength += min(1, fabs(self.current.coef[target * self.stride() + j]))
                     urgency = sqrt(sqrt(width)) * (strength + 1e-9)
                 if not urgency <= most:
                     most = urgency

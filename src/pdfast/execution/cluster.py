@@ -27,8 +27,13 @@ from numpy.typing import NDArray
 from pdfast import __version__
 from pdfast.execution.executor import Executor, Task, run_alone
 
-SECONDS_PER_SUBMISSION = 0.003
-"""Roughly what a task costs the driver and the scheduler."""
+TASKS_PER_THREAD = 2
+"""A second task waits at each thread, to hide the round trip to the driver."""
+
+
+def shortest_task(n_threads: int) -> float:
+    """Return how long tasks must last for the driver, at about 3 ms a task, to keep up."""
+    return max(0.1, 0.003 * n_threads)
 
 
 class ClusterExecutor(Executor):
@@ -61,10 +66,9 @@ class ClusterExecutor(Executor):
         if time.monotonic() >= self._recount_at:
             self._threads = self._client.nthreads()
             self._recount_at = time.monotonic() + (0.5 if self._threads else 0.05)
-        # A second task waits at each thread, to hide the round trip to the driver.
-        slots = 2 * sum(self._threads.values())
-        self.shortest_task = max(0.1, SECONDS_PER_SUBMISSION * slots / 2)
-        return max(1, slots)
+        n_threads = sum(self._threads.values())
+        self.shortest_task = shortest_task(n_threads)
+        return max(1, TASKS_PER_THREAD * n_threads)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         # Left to itself, Dask queues tasks at the few workers that already hold the data.

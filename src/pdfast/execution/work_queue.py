@@ -40,7 +40,7 @@ class WorkQueue(Generic[Piece]):
         heartbeat: Callable[[], None],
         context: Callable[[], tuple[Any, ...]] = tuple,
     ) -> None:
-        """Run `task(shared, piece, seconds, *context())`, giving (finding, rest), until all is done.
+        """Run `task(shared, piece, seconds, *context()) -> (finding, rest)` until all is done.
 
         Each finding is absorbed once, before its piece leaves the queue, so an exception at any
         point loses no work. `heartbeat` is called often, and raises to stop.

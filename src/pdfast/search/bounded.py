@@ -151,8 +151,8 @@ def refit(scorer: LikelihoodScorer, space: Space, picks: Batch, found: TopList) 
     found.offer(space, picks, scorer.score(space.columns(picks), portable=True))
 
 
-def seed_top_list(scorer: LikelihoodScorer, space: Space, found: TopList) -> float:
-    """Fill `found` by forward selection, for a first cut-off. Return the best one's gain."""
+def seed_top_list(scorer: LikelihoodScorer, space: Space, found: TopList) -> None:
+    """Fill `found` by forward selection, for a first cut-off."""
     current: tuple[int, ...] = ()
     if space.min_picks == 0:
         refit(scorer, space, to_batch([()]), found)
@@ -167,6 +167,10 @@ def seed_top_list(scorer: LikelihoodScorer, space: Space, found: TopList) -> flo
             refit(scorer, space, picks, found)
             if not found.per_size and len(current) not in found.entries[2]:
                 break
+
+
+def best_gain(scorer: LikelihoodScorer, found: TopList) -> float:
+    """Return the loss that the best subset so far removes."""
     if not len(found.entries[0]):
         return 0.0
     return float(scorer.design.null_losses.sum() - scorer.losses(found.entries[0][:1]).sum())

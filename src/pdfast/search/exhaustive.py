@@ -10,7 +10,7 @@ from pdfast.criteria.base import Criterion
 from pdfast.criteria.likelihood import LikelihoodScorer
 from pdfast.execution.progress import Progress
 from pdfast.execution.work_queue import WorkQueue
-from pdfast.search.bounded import BoundedSearch, seed_top_list
+from pdfast.search.bounded import BoundedSearch, best_gain, seed_top_list
 from pdfast.search.enumeration import Enumeration
 from pdfast.search.feature_tree import cluster_units
 from pdfast.search.options import Feature
@@ -127,7 +127,9 @@ class Exhaustive(Search):
         scorer, space = self.scorer, self.space
         self.strategy: BoundedSearch | Enumeration
         if isinstance(scorer, LikelihoodScorer) and space.max_picks:
-            gain = seed_top_list(scorer, space, self.top)
+            if state is None:
+                seed_top_list(scorer, space, self.top)
+            gain = best_gain(scorer, self.top)
             tree = (
                 state["tree"]
                 if state

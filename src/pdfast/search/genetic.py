@@ -131,7 +131,7 @@ class Breeding:
         genes[mothers + 1] ^= exchanged
 
         mutants = np.flatnonzero(rng.random(count) < self.mutation)
-        if self.gene_mutation and n_units:
+        if self.gene_mutation and space.max_picks:
             # Otherwise 5% of 753 genes would switch on, and swamp an individual of 10.
             scarcity = min(1.0, space.max_picks / max(1, n_units - space.max_picks))
             rates = np.where(genes[mutants], 1.0, scarcity) * self.gene_mutation

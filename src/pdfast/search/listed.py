@@ -71,11 +71,11 @@ def _checked_batch(subsets: Iterable[Iterable[Feature]], problem: Problem) -> Ba
     except ValueError:  # subsets of different sizes
         table = np.empty(0)
     # Millions of subsets of one size are checked at NumPy's speed. Any fault is named below.
-    if table.ndim == 2 and table.size and table.dtype.kind in "iu":
-        if table.min() >= 0 and table.max() < len(problem.names):
-            batch = sort_rows(table)
-            if (batch[:, 1:] != batch[:, :-1]).all():
-                return batch
+    numbered = table.ndim == 2 and table.size and table.dtype.kind in "iu"
+    if numbered and table.min() >= 0 and table.max() < len(problem.names):
+        batch = sort_rows(table)
+        if (batch[:, 1:] != batch[:, :-1]).all():
+            return batch
     if any(isinstance(subset, str) or not isinstance(subset, Iterable) for subset in listed):
         raise ValueError("subsets must be a list of subsets, such as [(0, 3), (1,)].")
     finder = ColumnFinder(problem.names)

@@ -8,8 +8,12 @@ Feature = int | str
 """A column's position or name."""
 
 
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
 def check_count(name: str, value: Any, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    if not _is_whole(value) or value < least:
         raise ValueError(f"{name} must be a whole number, {least} or more, not {value!r}.")
     return int(value)
 
@@ -45,9 +49,8 @@ class ColumnFinder:
                 return position
             many = "several columns" if feature in self._positions else "no column"
             raise ValueError(f"{argument} names {feature!r}, but X has {many} of that name.")
-        if isinstance(feature, Integral) and not isinstance(feature, bool):
-            if 0 <= int(feature) < self._n_columns:
-                return int(feature)
+        if _is_whole(feature) and 0 <= feature < self._n_columns:
+            return int(feature)
         raise ValueError(
             f"{argument} holds {feature!r}. Give column names, or positions from 0 to "
             f"{self._n_columns - 1}."

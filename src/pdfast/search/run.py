@@ -87,6 +87,7 @@ class Search(ABC):
         self.scorer: Scorer = prepare_scorer(request.criterion, self.problem)
         self.space.keep_apart(self.scorer.copy_sets)
         self._checkpoint: Checkpoint | None = None
+        self._begun = False
         self._report_at = 0.0
 
     def size_limit(self) -> int | None:
@@ -138,44 +139,40 @@ class Search(ABC):
         """Search until done or stopped. An exception carries the best so far as `result`."""
         layout = "{percentage:5.1f}% |{bar}| {elapsed}, {remaining} left{postfix}"
         self._bar = progress_bar(self.request.progress, total=1.0, bar_format=layout, smoothing=0)
-        stopped = None
         try:
             with self._bar:
                 self._resume()
-                try:
-                    self.search()
-                    self._show_progress()
-                finally:
-                    if self._checkpoint is not None:
-                        self._checkpoint.save(self._state())
+                self._search_and_save()
         except _Stop as stop:
-            stopped = stop.args[0]
+            return self._result(stop.args[0])
         except (KeyboardInterrupt, Exception) as error:
-            if hasattr(self, "_begun"):
-                cause = "Ctrl-C" if isinstance(error, KeyboardInterrupt) else "an error"
-                error.result = self._result(cause)  # type: ignore[union-attr]
+            cause = "Ctrl-C" if isinstance(error, KeyboardInterrupt) else "an error"
+            error.result = self._result(cause)  # type: ignore[union-attr]
             raise
-        if stopped is None and not len(self.top.entries[0]):
+        if not len(self.top.entries[0]):
             raise ValueError(self._failure_note() or "Every subset holds two copies of a column.")
-        return self._result(stopped)
+        return self._result(None)
+
+    def _search_and_save(self) -> None:
+        try:
+            self.search()
+            self._show_progress()
+        finally:
+            if self._checkpoint is not None:
+                self._checkpoint.save(self._state())
 
     def heartbeat(self, *, report: bool = False) -> None:
         """Save, report and stop, each when it is due."""
         if self._checkpoint is not None:
             self._checkpoint.save_if_due(self._state)
-        if report or time.monotonic() >= self._report_at:
-            before = time.monotonic()
+        before = time.monotonic()
+        if report or before >= self._report_at:
             self._show_progress()
-            if (callback := self.request.callback) and len(self.top.entries[0]):
-                if callback(self._result("the callback")):
+            if len(self.top.entries[0]):
+                if self.request.callback and self.request.callback(self._result(None)):
                     raise _Stop("the callback")
-            elif callback:
-                return self._check_deadline()  # the first subsets are reported at once
-            now = time.monotonic()
-            self._report_at = now + min(max(REPORT_SECONDS, 4 * (now - before)), 0.5)
-        return self._check_deadline()
-
-    def _check_deadline(self) -> None:
+                now = time.monotonic()
+                self._report_at = now + min(max(REPORT_SECONDS, 4 * (now - before)), 0.5)
         if time.monotonic() >= self._deadline:
             raise _Stop("the time limit")
 
@@ -274,7 +271,7 @@ class Search(ABC):
             method=self.method,
             criterion=self.scorer.description,
             engine=self.scorer.engine,
-            n_subsets=self.n_subsets(),
+            n_subsets=self.n_subsets() if self._begun else len(subsets),
             n_fitted=self.top.n_fitted,
             n_failed=self.top.n_failed,
             decisions=decisions,
@@ -288,5 +285,5 @@ class Search(ABC):
             stopped=stopped,
             seconds=time.monotonic() - self._start,
             notes=tuple(self._notes()),
-            history=self.history(),
+            history=self.history() if self._begun else None,
         )

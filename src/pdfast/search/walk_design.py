@@ -112,7 +112,8 @@ def _descend(
         linear, (loss, residuals, variance), last_norm = trial, terms, norm
         if length < 1 or loss <= goal:
             break
-    return linear
+    # A row that looked certain would weigh nothing, and let the steps of other fits run wild on it.
+    return signs * np.minimum(signs * linear, np.maximum(2.5, signs * float(intercept) + 1.4))
 
 
 def _expand(

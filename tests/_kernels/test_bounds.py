@@ -1,0 +1,83 @@
+"""The pruned search against a plain float64 brute force."""
+
+import numpy as np
+import pytest
+
+import pdfast
+from pdfast.criteria import LDEFS
+from pdfast.search import feature_tree, walk_design
+from tests.search.helpers import (
+    KINDS,
+    assert_ranking,
+    brute_force,
+    hard_table,
+    plain_scorer,
+    same_ranking,
+)
+
+
+@pytest.mark.parametrize("criterion", ["ldefs", "bic"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_equals_brute_force(kind, criterion):
+    X, y, groups = hard_table(kind, seed=1)
+    rows = brute_force(X, plain_scorer(X, y, groups, criterion), [1, 2, 3])
+    one, two = (
+        pdfast.exhaustive_select(X, y, groups=groups, criterion=criterion, max_features=3, n_jobs=n)
+        for n in (1, 2)
+    )
+    assert_ranking(one, rows)
+    assert same_ranking(one, two)
+    assert one.exact
+    assert one.n_subsets == 11 + 55 + 165
+
+
+@pytest.mark.parametrize("seed", range(66))
+def test_pruning_loses_nothing(seed):
+    """Larger tables and random options, against the same search with nothing to prune on."""
+    rng = np.random.default_rng(seed)
+    n_columns, most = [(13, 13), (22, 4), (34, 3), (110, 2)][rng.integers(4)]
+    X, y, groups = hard_table(KINDS[seed % len(KINDS)], seed, n_columns)
+    options = {
+        "groups": groups,
+        "criterion": ["ldefs", "aic", "bic", "ebic", LDEFS(0.2, 0.02), LDEFS(C=500)][seed % 6],
+        "min_features": int(rng.integers(1, 3)),
+        "max_features": most,
+        "fixed_features": [None, None, [5]][rng.integers(3)],
+        "feature_groups": [None, None, [[0, 9], [2, 4, 6]]][rng.integers(3)],
+    }
+    everything = pdfast.exhaustive_select(X, y, top=10_000, **options).ranking
+    top, per_size = int(rng.choice([1, 5, 30])), bool(rng.integers(2))
+    pruned = pdfast.exhaustive_select(X, y, top=top, per_size=per_size, **options).ranking
+    expected = (everything.groupby("size") if per_size else everything).head(top)
+    assert len(everything) < 10_000
+    assert pruned.equals(expected.reset_index(drop=True))
+
+
+def test_it_really_prunes():
+    X, y, _ = hard_table("signal", 0, n_columns=100)
+    result = pdfast.exhaustive_select(X, y, max_features=4)
+    assert result.n_fitted < result.n_subsets / 100
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "value"),
+    [
+        (walk_design, "FLOAT32_LIMIT", 0),
+        (walk_design, "STORED_HESSIAN_BYTES", 0),
+        (feature_tree, "CLUSTER_LIMIT", 7),
+    ],
+)
+@pytest.mark.parametrize("kind", ["heavy tails", "three classes"])
+def test_paths_for_large_tables_change_nothing(monkeypatch, module, name, value, kind):
+    X, y, _ = hard_table(kind, 3, n_columns=120)
+    usual = pdfast.exhaustive_select(X, y, max_features=3)
+    monkeypatch.setattr(module, name, value)
+    assert same_ranking(pdfast.exhaustive_select(X, y, max_features=3), usual)
+
+
+def test_more_rows_than_one_chunk_of_a_sweep():
+    rng = np.random.default_rng(0)
+    X = rng.standard_t(2, size=(2500, 8))
+    y = X[:, 0] / 8 + rng.logistic(size=2500) > 1
+    rows = brute_force(X, plain_scorer(X, y), [1, 2, 3])
+    assert_ranking(pdfast.exhaustive_select(X, y, max_features=3), rows)
