@@ -172,7 +172,18 @@ def write_fll(system, folder):
 
 def fuzzylite_evaluate(system, X, folder):
     np.savetxt(folder / "rows.fld", X)
-    options = "-of fld -d rows.fld -dheader false -dinputs false -decimals 12".split()
+    options = [
+        "-of",
+        "fld",
+        "-d",
+        "rows.fld",
+        "-dheader",
+        "false",
+        "-dinputs",
+        "false",
+        "-decimals",
+        "12",
+    ]
     command = ["fuzzylite", "-i", write_fll(system, folder), *options]
     text = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
     return np.loadtxt(text.splitlines(), ndmin=2)

@@ -103,8 +103,9 @@ def test_what_is_read(read):
         FIS.replace("[0 1 2]", "[0, 1.0,\t2e0 ] % the user's note"),
         FIS.replace("NumMFs=1", "NumMFs=1\nEnabled=1\nLockRange=0"),
         ("% Café\n" + FIS).encode("latin-1"),
+        "My fan controller\n" + FIS,
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_files_as_people_save_them(read, content):
     assert read(content) == read()

@@ -164,6 +164,12 @@ def test_bad_systems(change, message):
         MamdaniSystem(**{"inputs": [X_IN], "outputs": [Y_OUT], "rules": []} | change)
 
 
+def test_too_many_samples_are_refused():
+    rules = [f"if x is low then y is low^{power}" for power in range(1, 30)]
+    with pytest.raises(ValueError, match="Lower the resolution"):
+        MamdaniSystem([X_IN], [Y_OUT], rules, resolution=10**6)
+
+
 def test_pickle(system):
     X, copy = random_rows(system, 10), pickle.loads(pickle.dumps(system))
     assert copy == system

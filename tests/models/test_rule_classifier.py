@@ -61,6 +61,12 @@ def test_three_classes(Model):
 
 
 @both
+def test_a_class_of_weight_zero_is_never_predicted(Model):
+    X, y = load_wine(return_X_y=True)
+    assert set(Model(class_weight={1: 0}).fit(X, y).predict(X)) == {0, 2}
+
+
+@both
 def test_the_seed_alone_decides(Model):
     X, y = moons(200, 0)
     expected = Model().fit(X, y).predict_proba(X)
@@ -71,7 +77,7 @@ def test_the_seed_alone_decides(Model):
 @both
 def test_units_and_constant_columns_change_nothing(Model):
     X, y = moons(200, 0)
-    other = np.c_[X * [1e-20, 1e9] + [0, 1e12], np.full(200, 0.1)]
+    other = np.c_[X * [1e-200, 1e9] + [0, 1e12], np.full(200, 0.1)]
     expected = Model().fit(X, y).predict_proba(X)
     assert_allclose(Model().fit(other, y).predict_proba(other), expected, atol=1e-7)
 

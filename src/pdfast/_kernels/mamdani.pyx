@@ -27,10 +27,20 @@ TILE = BATCH
 cdef double NO_AREA = 1e-300  # below this, sums lose their digits to underflow
 cdef double TIE = 1e-13  # values this close, relatively, differ by rounding alone
 
+# Tags, for which `aggregate` is compiled twice: the commonest system has no choices in its loop.
+cdef struct MinMaxCentroid:
+    char unused
+
+cdef struct AnySystem:
+    char unused
+
+ctypedef fused Kind:
+    MinMaxCentroid
+    AnySystem
+
 cdef struct Conclusion:
-    vec* strength
-    const double* membership
-    int start, stop  # the tiles outside these points are 0
+    vec strength
+    int term, start, stop
 
 
 @cython.final
@@ -142,11 +152,12 @@ cdef inline void write(const vec* block, double[:, :] out, Py_ssize_t first, Py_
 cdef class Output:
     """An output variable: its sets sampled at whole tiles of points, and the slots that fire them.
 
-    A row of `conclusions` is (slot, row of `memberships`, first point, end point).
+    `memberships` is tiles by terms by BATCH, the order in which it is read. A row of `conclusions`
+    is a slot, a term, and the start and stop of the tiles in which that term is not all 0.
     """
 
     cdef const double[::1] points
-    cdef const double[:, ::1] memberships
+    cdef const double[:, :, ::1] memberships
     cdef const int[:, ::1] conclusions
     cdef int implication, aggregation, defuzzifier
     cdef double default
@@ -160,20 +171,18 @@ cdef class Output:
     cdef vec value(self, vec* slots, Conclusion* fired, vec* fuzzy_set) noexcept nogil:
         cdef Py_ssize_t k, n_fired = 0, n_points = self.points.shape[0]
         cdef const double* points = &self.points[0]
-        cdef vec area, moment, result
+        cdef vec strength, area, moment, result
         for k in range(self.conclusions.shape[0]):
-            fired[n_fired].strength = slots + self.conclusions[k, 0] * BATCH
-            fired[n_fired].membership = &self.memberships[self.conclusions[k, 1], 0]
-            fired[n_fired].start = self.conclusions[k, 2]
-            fired[n_fired].stop = self.conclusions[k, 3]
-            n_fired += less_mask(splat(0), fired[n_fired].strength[0]) != 0
+            strength = slots[self.conclusions[k, 0] * BATCH]
+            if less_mask(splat(0), strength):
+                fired[n_fired] = Conclusion(strength, self.conclusions[k, 1],
+                                            self.conclusions[k, 2], self.conclusions[k, 3])
+                n_fired += 1
 
-        # The commonest pair of norms gets a loop with no choice left in it.
         if self.implication == MIN and self.aggregation == MAX and self.defuzzifier == CENTROID:
-            aggregate(MIN, MAX, fired, n_fired, points, n_points, NULL, &area, &moment)
+            aggregate(<MinMaxCentroid*>NULL, self, fired, n_fired, fuzzy_set, &area, &moment)
         else:
-            aggregate(self.implication, self.aggregation, fired, n_fired, points, n_points,
-                      fuzzy_set, &area, &moment)
+            aggregate(<AnySystem*>NULL, self, fired, n_fired, fuzzy_set, &area, &moment)
 
         if self.defuzzifier == CENTROID:
             result = moment / area
@@ -184,35 +193,39 @@ cdef class Output:
         return where_less(splat(NO_AREA), area, result, splat(self.default))
 
 
-cdef inline void aggregate(int implication, int aggregation, const Conclusion* fired,
-                           Py_ssize_t n_fired, const double* points, Py_ssize_t n_points,
+cdef inline void aggregate(Kind* kind, Output output, const Conclusion* fired, Py_ssize_t n_fired,
                            vec* set_out, vec* area_out, vec* moment_out) noexcept nogil:
-    """Unite the implied sets. `set_out` may be NULL where area and moment are enough."""
+    """Unite the implied sets. The set itself is written only where the centroid is not enough."""
+    cdef int implication = MIN if Kind is MinMaxCentroid else output.implication
+    cdef int aggregation = MAX if Kind is MinMaxCentroid else output.aggregation
+    cdef bint keep_set = Kind is AnySystem and output.defuzzifier != CENTROID
+    cdef const double* points = &output.points[0]
     cdef vec tile[BATCH]
     cdef vec strength[BATCH]
     cdef vec implied[BATCH]
     cdef vec area = splat(0), moment = splat(0), tile_area, tile_moment
-    cdef Py_ssize_t first = 0, k, i
-    while first < n_points:
+    cdef Py_ssize_t t, k, i
+    cdef const double* memberships
+    for t in range(output.memberships.shape[0]):
         for i in range(BATCH):
             tile[i] = splat(0)
         for k in range(n_fired):
-            if fired[k].start <= first < fired[k].stop:
+            if fired[k].start <= t < fired[k].stop:
+                memberships = &output.memberships[t, fired[k].term, 0]
                 for i in range(BATCH):
-                    strength[i] = fired[k].strength[0]
-                    implied[i] = splat(fired[k].membership[first + i])
+                    strength[i] = fired[k].strength
+                    implied[i] = splat(memberships[i])
                 intersect(implication, strength, implied, implied)
                 unite(aggregation, tile, implied, tile)
-        tile_area, tile_moment = tile[0], tile[0] * splat(points[first])
+        tile_area, tile_moment = tile[0], tile[0] * splat(points[t * BATCH])
         for i in range(1, BATCH):
             tile_area += tile[i]
-            tile_moment += tile[i] * splat(points[first + i])
+            tile_moment += tile[i] * splat(points[t * BATCH + i])
         area += tile_area
         moment += tile_moment
-        if set_out != NULL:
+        if keep_set:
             for i in range(BATCH):
-                set_out[first + i] = tile[i]
-        first += BATCH
+                set_out[t * BATCH + i] = tile[i]
     area_out[0], moment_out[0] = area, moment
 
 

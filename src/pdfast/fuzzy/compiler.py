@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 
+MAX_SAMPLES = 20_000_000
+"""The most that an output's distinct conclusions times the resolution may come to."""
+
 
 class Compiled:
     """A system as the kernel sees it."""
@@ -122,14 +125,14 @@ class Compiled:
 
         padding = -len(points) % mamdani.TILE
         points = np.append(points, np.zeros(padding))
-        memberships = np.c_[memberships, np.zeros((len(rows), padding))]
-        positive = memberships > 0
-        starts = positive.argmax(axis=1) // mamdani.TILE * mamdani.TILE
-        stops = len(points) - positive[:, ::-1].argmax(axis=1)
+        tiles = np.c_[memberships, np.zeros((len(rows), padding))]
+        tiles = tiles.reshape(len(rows), len(points) // mamdani.TILE, mamdani.TILE).swapaxes(0, 1)
+        used = tiles.any(axis=2)
+        starts, stops = used.argmax(axis=0), len(used) - used[::-1].argmax(axis=0)
         conclusions = [(slot, rows[c], starts[rows[c]], stops[rows[c]]) for c, slot in fired]
         return mamdani.Output(
             points,
-            np.ascontiguousarray(memberships),
+            np.ascontiguousarray(tiles),
             np.array(conclusions, np.intc).reshape(-1, 4),
             system.implication,
             system.aggregation,
@@ -179,6 +182,11 @@ def _sample(
     A term that falls between the midpoints gets a point of its own at its peak, where the other
     terms count as 0. So it has the area of one step, and changes nothing unless it fires.
     """
+    if len(clauses) * resolution > MAX_SAMPLES:
+        raise ValueError(
+            f"The {len(clauses)} conclusions on {variable.name!r} at resolution {resolution:,} "
+            f"need more than {MAX_SAMPLES:,} samples. Lower the resolution."
+        )
     low, high = variable.range
     assembler = Assembler()
     steps = [_degree(assembler, clause, variable, 0) for clause in clauses]

@@ -78,7 +78,7 @@ def read_fis(path: Path, dialect: str | None) -> dict[str, Any]:
 
 
 def _writer(lines: list[str]) -> str | None:
-    header = " ".join(lines).partition("[System]")[0]
+    header = _SECTION.split(" ".join(lines), maxsplit=1)[0]
     named = [name for name, sign in _WRITERS.items() if re.search(sign, header, re.IGNORECASE)]
     return named[0] if len(named) == 1 else None
 
@@ -125,11 +125,10 @@ def _split(lines: list[str]) -> tuple[dict[str, _Section], list[tuple[int, str]]
             sections[name] = _Section(number)
         elif name == "rules":
             rule_lines.append((number, text))
-        else:
+        elif name is not None:
             key, equals, value = (part.strip() for part in text.partition("="))
-            if name is None or not equals:
-                expected = "Key=value or a known section" if name else "[System]"
-                raise _LineError(number, f"Expected {expected}, but found {text[:60]!r}.")
+            if not equals:
+                raise _LineError(number, f"Expected Key=value or a section, not {text[:60]!r}.")
             if key.lower() in sections[name].entries:
                 raise _LineError(number, f"{key} is given twice.")
             sections[name].entries[key.lower()] = number, key, value

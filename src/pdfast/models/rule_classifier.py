@@ -33,7 +33,7 @@ class RuleText(str):
 
 
 class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
-    """A classifier made of fuzzy rules with Gaussian conditions. Subclasses give the consequents."""
+    """Fuzzy rules with Gaussian conditions. Subclasses give the consequents."""
 
     _linear: ClassVar[bool]
 
@@ -66,14 +66,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         weights = self._row_weights(codes, sample_weight)
         values, codes, weights = _distinct_rows(values, codes, weights)
 
-        self._ranges = np.c_[values.min(axis=0), values.max(axis=0)]
-        varies = self._ranges[:, 0] < self._ranges[:, 1]
-        self._columns = np.flatnonzero(varies) if varies.any() else np.array([0])
-        used = values[:, self._columns]
-        self._mean = np.average(used, axis=0, weights=weights)
-        spread = np.sqrt(np.average((used - self._mean) ** 2, axis=0, weights=weights))
-        self._spread = spread if varies.any() else np.ones(1)
-        self._unit = self._spread * rule_network.unit_width(len(self._columns))
+        self._fit_scaling(values, weights)
 
         rows = Rows(self._standardise(values), np.eye(len(self.classes_))[:, codes], weights)
         random = check_random_state(self.random_state)
@@ -189,6 +182,19 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def _names(self) -> list[str]:
         return list(getattr(self, "feature_names_in_", map("x{}".format, range(len(self._ranges)))))
+
+    def _fit_scaling(self, values: Floats, weights: Floats) -> None:
+        """Choose the columns that vary (or the first, if none does) and measure them."""
+        self._ranges = np.c_[values.min(axis=0), values.max(axis=0)]
+        spans = np.ptp(self._ranges, axis=1)
+        self._columns = np.flatnonzero(spans) if spans.any() else np.array([0])
+        used, self._spread = values[:, self._columns], np.ones(1)
+        self._mean = np.average(used, axis=0, weights=weights)
+        if spans.any():
+            spans = spans[self._columns]  # dividing by them keeps the squares within float64
+            squares = ((used - self._mean) / spans) ** 2
+            self._spread = spans * np.sqrt(np.average(squares, axis=0, weights=weights))
+        self._unit = self._spread * rule_network.unit_width(len(self._columns))
 
     def _standardise(self, values: Floats) -> Floats:
         Z = (values.T[self._columns] - self._mean[:, None]) / self._unit[:, None]

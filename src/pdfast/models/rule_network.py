@@ -126,6 +126,8 @@ def start(rows: Rows, n_rules: int, linear: bool, random: RandomState) -> Networ
 
 
 def _k_means(points: Floats, weights: Floats, n_clusters: int, random: RandomState) -> Floats:
+    if not len(points):  # a class whose weights are all 0
+        return points
     distinct = len({point.tobytes() for point in points})
     k_means = KMeans(min(n_clusters, distinct), n_init=1, random_state=random)
     with _thread_pools().limit(limits=1, user_api="openmp"):  # threads would sum in any order
