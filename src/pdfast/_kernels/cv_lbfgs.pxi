@@ -80,43 +80,45 @@ cdef inline void add_multiple(
 
 cdef void multiply(const Lbfgs* self, const real* coef, real* rows_out) noexcept nogil:
     """Set each line of rows to the columns times its line of coefficients."""
-    cdef Py_ssize_t n_rows = self.data.n_rows, n_columns = self.data.n_columns, first, row, i
+    cdef Py_ssize_t n_rows = self.data.n_rows, n_columns = self.data.n_columns
+    cdef Py_ssize_t line, first, row, i, at
     cdef const real* z[4]
     cdef vec factors[4]
     cdef vec total
+    cdef real* sums
     memset(rows_out, 0, self.n_lines * n_rows * sizeof(real))
-    for _ in range(self.n_lines):
-        for first in range(0, n_columns, 4):
+    for first in range(0, n_columns, 4):
+        for line in range(self.n_lines):
+            sums = rows_out + line * n_rows
             for i in range(4):
                 z[i] = self.data.columns[min(first + i, n_columns - 1)]
-                factors[i] = splat(coef[first + i] if first + i < n_columns else 0)
+                at = line * n_columns + first + i
+                factors[i] = splat(coef[at] if first + i < n_columns else 0)
             for row in range(n_rows // LANES):
-                total = load(rows_out + row * LANES)
+                total = load(sums + row * LANES)
                 for i in range(4):
                     total += factors[i] * load(z[i] + row * LANES)
-                store(rows_out + row * LANES, total)
-        coef += n_columns
-        rows_out += n_rows
+                store(sums + row * LANES, total)
 
 
 cdef void set_gradient(Lbfgs* self, const real* coef) noexcept nogil:
     """Set `gradient` from `residuals`."""
     cdef Py_ssize_t n_rows = self.data.n_rows, n_columns = self.data.n_columns
     cdef Py_ssize_t line, first, row, i, at
-    cdef const real* z[8]
-    cdef vec totals[8]
+    cdef const real* z[4]
+    cdef vec totals[4]
     cdef vec residual
-    for line in range(self.n_lines):
-        # Backwards, to start with the columns that `multiply` left in the cache.
-        for first in range((n_columns - 1) // 8 * 8, -1, -8):
-            for i in range(8):
+    # Backwards, to start with the columns that `multiply` left in the cache.
+    for first in range((n_columns - 1) // 4 * 4, -1, -4):
+        for line in range(self.n_lines):
+            for i in range(4):
                 z[i] = self.data.columns[min(first + i, n_columns - 1)]
                 totals[i] = splat(0)
             for row in range(n_rows // LANES):
                 residual = load(self.residuals + line * n_rows + row * LANES)
-                for i in range(8):
+                for i in range(4):
                     totals[i] += residual * load(z[i] + row * LANES)
-            for i in range(min(8, n_columns - first)):
+            for i in range(min(4, n_columns - first)):
                 at = line * n_columns + first + i
                 self.gradient[at] = lane_sum(totals[i]) + self.ridge[at] * coef[at]
 
@@ -126,7 +128,7 @@ cdef real probe(Lbfgs* self, real step, real* curvature_out) noexcept nogil:
     cdef Py_ssize_t n_rows = self.data.n_rows, row = 0, line, at
     cdef vec zero = splat(0), lowest = splat(-40 if sizeof(real) == 4 else -200)
     cdef vec along = splat(step), derivative = zero, curvature = zero
-    cdef vec peak, total, odds, share = zero, slope, mean, square, weight, residual
+    cdef vec peak, total, odds, share, slope, mean, square, variance, weight, residual
     while row < n_rows:
         peak = zero if self.n_lines == 1 else splat(-INFINITY)
         for line in range(self.n_lines):
@@ -143,6 +145,7 @@ cdef real probe(Lbfgs* self, real step, real* curvature_out) noexcept nogil:
         weight = load(self.data.weight + row)
         mean = zero
         square = zero
+        variance = zero
         for line in range(self.n_lines):
             at = line * n_rows + row
             share = load(self.residuals + at) * total
@@ -150,10 +153,11 @@ cdef real probe(Lbfgs* self, real step, real* curvature_out) noexcept nogil:
             residual = weight * (share - load(self.targets + at))
             store(self.residuals + at, residual)
             derivative += residual * slope
+            variance += share - share * share
             mean += share * slope
             square += share * slope * slope
         curvature += weight * vmax(square - mean * mean, zero)
-        store(self.data.variance + row, share - share * share)  # for the Hessian of two classes
+        store(self.data.variance + row, variance * splat(<real>1 / self.n_lines))
         row += LANES
     curvature_out[0] = lane_sum(curvature)
     return lane_sum(derivative)
@@ -184,7 +188,8 @@ cdef real search_line(Lbfgs* self, const real* coef, real descent) noexcept nogi
 
 cdef void set_direction(Lbfgs* self, Py_ssize_t oldest, Py_ssize_t iteration) noexcept nogil:
     """The two-loop recursion, over the iterations since `oldest`."""
-    cdef Py_ssize_t length = self.length, past, j
+    cdef Py_ssize_t length = self.length, n_columns = self.data.n_columns, past, j
+    cdef real* line
     cdef real shares[MEMORY]
     cdef real share
     for j in range(length):
@@ -194,7 +199,10 @@ cdef void set_direction(Lbfgs* self, Py_ssize_t oldest, Py_ssize_t iteration) no
         shares[j] = dot(self.moves + j * length, self.direction, length) / self.bends[j]
         add_multiple(self.direction, -shares[j], self.turns + j * length, length)
     if self.factored:
-        cholesky_solve(&self.data.cholesky, self.direction, self.direction)
+        for j in range(self.n_lines):
+            line = self.direction + j * n_columns
+            cholesky_solve(&self.data.cholesky, line, self.data.step)
+            memcpy(line, self.data.step, n_columns * sizeof(real))
     else:
         for j in range(length):
             self.direction[j] *= self.factor * self.diagonal[j]
@@ -225,7 +233,7 @@ cdef void descend(Lbfgs* self, real* coef, double tolerance, bint with_hessian) 
     """Move `coef` until the next step promises less than `tolerance`.
 
     `with_hessian` restarts from the true Hessian now and then, about as often as makes its cost
-    that of the iterations in between.
+    that of the iterations in between. Several lines share the mean of their own Hessians.
     """
     cdef Py_ssize_t n_columns = self.data.n_columns, n_coefs = self.n_lines * n_columns
     cdef Py_ssize_t restart = 2 + n_columns // 16, oldest = 0, iteration, j
@@ -247,7 +255,7 @@ cdef void descend(Lbfgs* self, real* coef, double tolerance, bint with_hessian) 
             factor_hessian(self.data)
             self.factored = True
             oldest = iteration
-            restart += 12 + n_columns // 10
+            restart += (12 + n_columns // 10) * self.n_lines
         set_direction(self, max(oldest, iteration - MEMORY), iteration)
         descent = dot(self.gradient, self.direction, self.length)
         if not descent < -2 * tolerance:

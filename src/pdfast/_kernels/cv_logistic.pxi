@@ -11,10 +11,10 @@ from libc.math cimport INFINITY
 include "arena.pxi"
 include "cholesky.pxi"
 include "logistic.pxi"
-include "cv_lbfgs.pxi"
-include "cv_newton.pxi"
 include "cv_table.pxi"
 include "scoring.pxi"
+include "cv_lbfgs.pxi"
+include "cv_newton.pxi"
 
 cdef enum:
     CHUNK = 64  # subsets that pass through a fold together, sharing the columns gathered for it
@@ -71,7 +71,7 @@ cdef void fit(Work* self, int fold, const int* subset, int size, real* coef) noe
             gather(&self.table, fold, TEST, subset[j], self.test + j * self.tally.stride)
             self.newton.ridge[j + 1] = <real>self.ridges[fold * self.table.n_columns + subset[j]]
     self.newton.n_columns = size + 1
-    if size > min(NEWTON_SIZE, self.hessian_size):
+    if size > min(NEWTON_SIZE, self.hessian_size) or self.lbfgs.n_lines > 1:
         descend(&self.lbfgs, coef, self.lbfgs_tolerance, size <= self.hessian_size)
         return
     memcpy(self.newton.coef, coef, (size + 1) * sizeof(real))
@@ -116,7 +116,7 @@ cdef int work_open(Work* self, table, plan, scoring, Py_ssize_t width, Arena are
 
     cdef Py_ssize_t n_lines = 1 if self.table.n_classes == 2 else self.table.n_classes, j
     cdef Py_ssize_t n_rows = (self.table.largest_training_set + 63) // 64 * 64
-    self.n_coefs = (n_lines * (width + 1) + 31) // 16 * 16
+    self.n_coefs = (n_lines * (width + 1) + 47) // 16 * 16
     logistic_allocate(&self.newton, n_rows, min(width, self.hessian_size) + 1, arena)
     lbfgs_allocate(&self.lbfgs, &self.newton, n_lines, self.n_coefs, arena)
     # L-BFGS takes more columns than the Hessian has room for.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer_names
@@ -120,13 +120,20 @@ class CrossValidated(BaseEstimator):
         else:
             fits = through_sklearn(estimator)
 
-        settings = [estimator, self.scoring, pooled, positive, float(self.size_weight)]
+        settings = [
+            clone(estimator),
+            self.scoring,
+            pooled,
+            positive,
+            float(self.size_weight),
+            folds,
+        ]
         scorer = _CrossValidatedScorer(
             fits,
             through_sklearn(DummyClassifier()),
             weight=float(self.size_weight),
             n_columns=problem.X.shape[1],
-            identity=[*spell_out(settings), *(rows for fold in folds for rows in fold)],
+            settings=settings,
         )
         scorer.fits_per_subset = len(folds)
         scorer.description = (
@@ -227,7 +234,7 @@ class _CrossValidatedScorer(Scorer):
     """Adds to an engine what all engines share: the size weight and the empty subset."""
 
     def __init__(
-        self, fits: Scorer, no_columns: Scorer, weight: float, n_columns: int, identity: list[Any]
+        self, fits: Scorer, no_columns: Scorer, weight: float, n_columns: int, settings: list[Any]
     ) -> None:
         self.engine = fits.engine
         self.budget = fits.budget
@@ -235,7 +242,7 @@ class _CrossValidatedScorer(Scorer):
         self._no_columns = no_columns
         self._weight = weight
         self._n_columns = n_columns
-        self._identity = identity
+        self._settings = settings
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
         if not len(batch):
@@ -257,4 +264,4 @@ class _CrossValidatedScorer(Scorer):
         return self._fits.explain_failure(subset)
 
     def identity(self) -> list[Any]:
-        return self._identity
+        return list(spell_out(self._settings))

@@ -7,12 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdfast._kernels import cv_knn
-from pdfast._kernels.distance_metrics import Distance
-from pdfast.criteria.base import Batch, Scorer, Subset
+from pdfast._kernels.distance_metrics import Distance, vote
+from pdfast._kernels.neighbour_index import nearest_rows
+from pdfast._kernels.neighbour_layout import TREE_COLUMNS
+from pdfast.criteria.base import Batch, Scorer, Subset, to_subsets
 from pdfast.criteria.cv_table import FoldedTable, Scaling
 from pdfast.criteria.folds import Fold
 from pdfast.criteria.problem import Problem
 from pdfast.criteria.scoring import Scoring
+
+# A tree beats measuring every pair beyond this many training rows, and this many per column.
+_TALL_ROWS = 15_000
+_ROWS_PER_COLUMN = 5_000
 
 
 class Plan(NamedTuple):
@@ -48,7 +54,8 @@ class Neighbours(NamedTuple):
             X, scaling = _number_values(X), Scaling()
         table = FoldedTable.lay_out(X, problem.y, folds, scaling.with_std)
         centres = table.centres if scaling.with_mean else np.zeros_like(table.centres)
-        if self.distance.name in ("hamming", "cosine", "correlation"):
+        angular = self.distance.name in ("cosine", "correlation")
+        if angular or self.distance.name == "hamming":
             # Under the others, the screen centres every column: it keeps digits and moves no row.
             table = replace(table, centres=centres)
         ranks = np.zeros((len(folds), table.largest_training_set), dtype=np.int32)
@@ -57,6 +64,8 @@ class Neighbours(NamedTuple):
         plan = Plan(self.distance, self.k, self.by_distance, centres, ranks)
         if self.distance.name == "hamming":
             return _HammingScorer(table, plan, scoring, looks_continuous(problem.X))
+        if table.largest_training_set > _TALL_ROWS and not angular:
+            return _TallScorer(table, plan, scoring, problem.y, folds)
         return _NeighboursScorer(table, plan, scoring)
 
 
@@ -86,6 +95,41 @@ class _NeighboursScorer(Scorer):
             f"the {self._arguments[1].distance.name} metric cannot tell rows apart on these "
             "columns. Choose more columns or another metric, such as manhattan"
         )
+
+
+class _TallScorer(_NeighboursScorer):
+    """Gives the narrow subsets of a tall table to KNNClassifier's tree, which scores them alike."""
+
+    def __init__(
+        self,
+        table: FoldedTable,
+        plan: Plan,
+        scoring: Scoring,
+        y: NDArray[np.intp],
+        folds: list[Fold],
+    ) -> None:
+        super().__init__(table, plan, scoring)
+        self._largest_size = min(TREE_COLUMNS, table.largest_training_set // _ROWS_PER_COLUMN)
+        self._y = y
+        self._folds = folds
+
+    def score(self, batch: Batch) -> NDArray[np.float64]:
+        scores = np.empty(len(batch))
+        narrow = (batch >= 0).sum(axis=1) <= self._largest_size
+        scores[narrow] = [self._score_by_tree(list(subset)) for subset in to_subsets(batch[narrow])]
+        scores[~narrow] = super().score(batch[~narrow])
+        return scores
+
+    def _score_by_tree(self, columns: list[int]) -> float:
+        table, plan, scoring = self._arguments
+        X = table.columns[columns].T[table.positions]
+        weights = "distance" if plan.by_distance else "uniform"
+        shares = []
+        for fold, (train, test) in enumerate(self._folds):
+            Z = (X - plan.centres[fold, columns]) / table.scales[fold, columns]
+            found, rows = nearest_rows(Z[train], Z[test], plan.k, plan.distance)
+            shares.append(vote(found, self._y[train[rows]], scoring.counts.shape[1], weights))
+        return scoring.score([self._y[test] for _, test in self._folds], shares)
 
 
 class _HammingScorer(_NeighboursScorer):

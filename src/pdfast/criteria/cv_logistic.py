@@ -46,11 +46,10 @@ class Logistic(NamedTuple):
         counts = table.train_counts
         weights = counts.mean(axis=1, keepdims=True) / counts
         firm = table.largest_training_set / ridges.min() <= _FLOAT32_CONDITION
-        hessian_size = min(table.largest_training_set, _LARGEST_HESSIAN)
         plan = Plan(
             ridges,
             weights if self.balanced else np.ones_like(weights),
-            hessian_size if len(problem.classes) == 2 else 0,
+            min(table.largest_training_set, _LARGEST_HESSIAN),
         )
         # The log loss shows every digit of the fit. The other scorings see signs and order.
         return _LogisticScorer(table, plan, scoring, firm and scoring.formula != Formula.LOG_LOSS)

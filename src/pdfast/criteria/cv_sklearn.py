@@ -38,7 +38,7 @@ def make_scorer(
         function, options = OF_POSITIVE_CLASS[scoring]
         scorer = metrics.make_scorer(function, pos_label=problem.classes[positive], **options)
     else:
-        scorer = metrics.get_scorer(scoring)
+        scorer = metrics.check_scoring(scoring=scoring)
     if pooled:
         labels = problem.classes[problem.y]
         try:

@@ -1,0 +1,130 @@
+"""Cross-validated criteria beside mlxtend and scikit-learn, on 5 folds and balanced accuracy."""
+
+import math
+import time
+
+import numpy as np
+import pytest
+from mlxtend.feature_selection import ExhaustiveFeatureSelector
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
+from threadpoolctl import threadpool_limits
+
+import pdfast
+from pdfast.criteria.cross_validated import CrossValidated
+from tests.criteria.cv_helpers import make_table, random_subsets, scaled
+
+SCORING = "balanced_accuracy"
+MODELS = {
+    "logistic": scaled(LogisticRegression()),
+    "knn": scaled(KNeighborsClassifier()),
+    "naive_bayes": scaled(GaussianNB()),
+}
+VARIANTS = {
+    **{
+        f"knn_{metric}": (scaled(KNeighborsClassifier(metric=metric, p=3)), SCORING)
+        for metric in ("manhattan", "chebyshev", "minkowski", "cosine", "correlation")
+    },
+    "knn_weighted": (scaled(KNeighborsClassifier(weights="distance")), SCORING),
+    "naive_bayes_unscaled": (GaussianNB(), SCORING),
+    **{f"{name}_auc": (model, "roc_auc") for name, model in MODELS.items()},
+    "logistic_log_loss": (MODELS["logistic"], "neg_log_loss"),
+}
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+
+def best_time(function, repeats=2):
+    times = []
+    with threadpool_limits(1):
+        for _ in range(repeats):
+            start = time.perf_counter()
+            function()
+            times.append(time.perf_counter() - start)
+    return min(times)
+
+
+def seconds_per_subset(model, X, y, subset, repeats=2, **options):
+    options = {"scoring": SCORING} | options
+    return best_time(lambda: cross_val_score(model, X[:, list(subset)], y, **options), repeats)
+
+
+def race_triples(race, istanbul, model, scoring, n_columns, **targets):
+    """Search every triple of columns from across the table. mlxtend is timed on 20 triples."""
+    X, y = istanbul.X.iloc[:, np.linspace(0, 752, n_columns).astype(int)], istanbul.y
+    peer = ExhaustiveFeatureSelector(model, 3, 3, print_progress=False, scoring=scoring)
+    per_triple = best_time(lambda: peer.fit(X.to_numpy()[:, 1:7], y.to_numpy())) / 20
+    criterion = CrossValidated(model, scoring=scoring)
+    result = race(
+        lambda: pdfast.exhaustive_select(
+            X, y, criterion=criterion, min_features=3, max_features=3, n_jobs=1, progress=False
+        ),
+        {"mlxtend": per_triple * math.comb(n_columns, 3)},
+        rounds=2,
+        **targets,
+    )
+    assert result.engine == "native"
+
+
+@pytest.mark.parametrize(
+    ("name", "n_columns", "floor", "goal"),
+    [("logistic", 80, 500, 2_000), ("knn", 60, 120, 500), ("naive_bayes", 753, 30_000, 150_000)],
+)
+def test_cv_triples(race, istanbul, name, n_columns, floor, goal):
+    race_triples(race, istanbul, MODELS[name], SCORING, n_columns, floor=floor, goal=goal)
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_cv_triples_variant(race, istanbul, name):
+    race_triples(race, istanbul, *VARIANTS[name], 100 if name == "naive_bayes_unscaled" else 30)
+
+
+def race_subsets(race, model, X, y, subsets, groups=None, cv=5):
+    """Score unrelated subsets, set-up included. scikit-learn is timed on the first."""
+    repeats = 1 if len(y) > 10_000 else 2
+    each = seconds_per_subset(model, X, y, subsets[0], repeats, groups=groups, cv=cv)
+    criterion = CrossValidated(model, cv)
+    race(
+        lambda: pdfast.score_subsets(X, y, subsets, groups=groups, criterion=criterion, n_jobs=1),
+        {"cross_val_score": each * len(subsets)},
+        rounds=repeats,
+    )
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_cv_50_unrelated_subsets_of_350_columns(race, istanbul, name):
+    X, y = istanbul.X.to_numpy(), istanbul.y.to_numpy()
+    race_subsets(race, MODELS[name], X, y, random_subsets(753, [350] * 50))
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_cv_leave_one_subject_out(race, oxford, name):
+    X, y, groups = (part.to_numpy() for part in oxford)
+    with pytest.warns(UserWarning, match="single label|not in y_true"):
+        race_subsets(
+            race, MODELS[name], X, y, random_subsets(22, [3] * 500), groups, LeaveOneGroupOut()
+        )
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("shape", "size", "count"),
+    [
+        ("tall", 3, 8),
+        ("wide", 1000, 50),
+        ("glass", 4, 100),
+        ("rare_class", 3, 500),
+        ("discrete", 3, 500),
+    ],
+)
+def test_cv_other_tables(race, other_table, name, shape, size, count):
+    X, y = make_table(*{"tall": (50_000, 30), "wide": (60, 2000)}.get(shape, (1000, 50)))
+    if shape == "glass":
+        X, y = (part.to_numpy() for part in other_table("glass")[:2])
+    elif shape == "rare_class":
+        y = y * (np.cumsum(y) <= 8)
+    elif shape == "discrete":
+        X = np.rint((X - X.mean(axis=0)) / X.std(axis=0)).clip(-2, 2)
+    race_subsets(race, MODELS[name], X, y, random_subsets(X.shape[1], [size] * count))
