@@ -1,0 +1,168 @@
+"""The exact search beside mlxtend, which is timed on 20 subsets of the largest size."""
+
+import json
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+from mlxtend.feature_selection import ExhaustiveFeatureSelector
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+
+import pdfast
+from bench.conftest import fastest
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
+BRANCHGLM_SECONDS = 2.8  # not timed here: R's BranchGLM 3.0.1 on an older EPYC with AVX2
+
+
+def mlxtend_seconds_per_triple(X, y):
+    Z = StandardScaler().fit_transform(
+        np.asarray(X)[:, np.linspace(1, X.shape[1] - 1, 6, dtype=int)]
+    )
+    peer = ExhaustiveFeatureSelector(LogisticRegression(), 3, 3, cv=0, print_progress=False)
+    codes = np.unique(y, return_inverse=True)[1]
+    return fastest(lambda: peer.fit(Z, codes)) / 20
+
+
+def race_mlxtend(race, search, X, y, n_subsets=None, rounds=3, **targets):
+    n_subsets = n_subsets or search().n_subsets
+    return race(
+        search, {"mlxtend": mlxtend_seconds_per_triple(X, y) * n_subsets}, rounds=rounds, **targets
+    )
+
+
+def test_istanbul_triples(race, istanbul):
+    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, n_jobs=1)
+    race_mlxtend(race, search, istanbul.X, istanbul.y, rounds=7, floor=100_000, goal=270_000)
+
+
+def test_istanbul_triples_selector(race, istanbul):
+    selector = pdfast.ExhaustiveSelector()
+    search = lambda: selector.fit(istanbul.X, istanbul.y).result_  # noqa: E731
+    race_mlxtend(race, search, istanbul.X, istanbul.y, floor=100_000)
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_two_threads(race, istanbul, size):
+    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, max_features=size)
+    one_thread = fastest(partial(search, n_jobs=1), seconds=3)
+    rounds = 9 if size == 3 else 2
+    race(
+        partial(search, n_jobs=2),
+        {"one thread": one_thread},
+        floor=1.7,
+        rounds=rounds,
+        memory=False,
+    )
+
+
+def test_istanbul_size_4_on_two_threads(race, istanbul, data_folder):
+    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, max_features=4, n_jobs=2)
+    result = race_mlxtend(race, search, istanbul.X, istanbul.y, floor=800_000, goal=2_500_000)
+    references = json.loads((data_folder.parent / "reference" / "ldefs_top10.json").read_text())
+    expected = references["istanbul, max_features=4"]
+    assert result.ranking["indices"].tolist() == [tuple(row["indices"]) for row in expected]
+    scores = [row["score"] for row in expected]
+    np.testing.assert_allclose(result.ranking["score"], scores, atol=1e-4, rtol=0)
+
+
+def test_oxford_bic(race, oxford):
+    search = partial(pdfast.exhaustive_select, oxford.X, oxford.y, criterion="bic", n_jobs=1)
+    race(search, {"BranchGLM (quoted)": BRANCHGLM_SECONDS}, floor=20, goal=93)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+def test_resident_memory(benchmark, data_folder, capsys):
+    program = """
+import re, sys, pdfast
+def megabytes(field):
+    return int(re.search(field + r":\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1000
+search, read = pdfast.exhaustive_select, pdfast.read_table
+before = megabytes("VmRSS")
+table = read(sys.argv[1])
+search(table.X, table.y, n_jobs=1)
+print(megabytes("VmHWM") - before)
+"""
+    command = [sys.executable, "-c", program, data_folder / "pd_speech_features.csv"]
+    megabytes = float(benchmark.pedantic(subprocess.check_output, [command], rounds=1))
+    with capsys.disabled():
+        print(f"\nReading and searching Istanbul: {megabytes:.0f} MB above the memory after import")
+    assert megabytes < 150
+
+
+def simulated(n_rows, n_columns, n_planted=3, intercept=0.0, discrete=False):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns))
+    X = np.round(0.6 * X) if discrete else X
+    return X, 0.8 * X[:, :n_planted].sum(axis=1) + intercept + rng.logistic(size=n_rows) > 0
+
+
+SIMULATED = {
+    "60x2000": partial(simulated, 60, 2000),
+    "200x10000": partial(simulated, 200, 10_000),
+    "50000x30": partial(simulated, 50_000, 30, n_planted=10),
+    "noise": partial(simulated, 756, 753, n_planted=0),
+    "rare_class": partial(simulated, 756, 753, intercept=-4.5),
+    "discrete": partial(simulated, 756, 753, discrete=True),
+    "tiny": partial(simulated, 40, 6),
+}
+
+
+@pytest.fixture(params=[*SIMULATED, "sonar", "spambase", "ionosphere", "glass"])
+def untuned(request, other_table):
+    name = request.param
+    return SIMULATED[name]() if name in SIMULATED else other_table(name)[:2]
+
+
+@pytest.mark.parametrize("criterion", ["ldefs", "bic"])
+def test_sweep(race, untuned, criterion):
+    search = partial(pdfast.exhaustive_select, *untuned, criterion=criterion, n_jobs=1)
+    race_mlxtend(race, search, *untuned, rounds=1, floor=1)
+
+
+def test_istanbul_bic(race, istanbul):
+    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, criterion="bic", n_jobs=1)
+    race_mlxtend(race, search, istanbul.X, istanbul.y, 71_160_257, rounds=1, memory=False)
+
+
+@pytest.mark.parametrize("added", ["recordings", "people", "simulated_people"])
+def test_ten_times_the_rows(race, istanbul, added):
+    """The peer is ten searches of the original table, so twelve times its time is a ratio of 0.83."""
+    X, y, groups = istanbul
+    jitter = 1 + 0.01 * np.random.default_rng(0).normal(size=(10 * len(X), X.shape[1]))
+    small, large = (
+        (X, y, groups),
+        (np.tile(X, (10, 1)) * jitter, np.tile(y, 10), np.tile(groups, 10)),
+    )
+    if added == "people":
+        small, large = (X, y, None), (*large[:2], None)
+    if added == "simulated_people":
+        cohorts = [pdfast.datasets.make_voice_cohort(n_subjects=n) for n in (252, 2520)]
+        small, large = [(cohort.X, cohort.y, cohort.groups) for cohort in cohorts]
+
+    def search(X, y, groups):
+        return pdfast.exhaustive_select(X, y, groups=groups, n_jobs=1)
+
+    peers = {"10 x the original": 10 * fastest(partial(search, *small), seconds=1)}
+    race(partial(search, *large), peers, floor=10 / 12, rounds=1)
+
+
+def test_beam_of_30(race, istanbul):
+    sizes = {"min_features": 30, "max_features": 30}
+    search = partial(pdfast.beam_select, istanbul.X, istanbul.y, n_jobs=1, **sizes)
+    race(search, {"5 s": 5.0}, floor=1, rounds=2)
+
+
+@pytest.mark.parametrize("criterion", ["ldefs", "bic", "naive_bayes"])
+def test_genetic_hit_rate(benchmark, oxford, capsys, criterion):
+    """How many of 20 seeds reach the exact optimum on Oxford, at the default settings."""
+    best = pdfast.exhaustive_select(oxford.X, oxford.y, criterion=criterion, max_features=22).score
+    search = partial(pdfast.genetic_select, oxford.X, oxford.y, criterion=criterion, n_jobs=1)
+    scores = benchmark.pedantic(lambda: [search(random_state=s).score for s in range(20)], rounds=1)
+    with capsys.disabled():
+        print(f"\n{criterion}: {sum(s > best - 1e-8 for s in scores)} of 20 seeds reach {best:.4f}")
+    assert max(scores) < best + 1e-8

@@ -1,0 +1,34 @@
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pdfast
+
+PACKAGE = Path(pdfast.__file__).parent
+LAYERS = [
+    ["_kernels"],
+    ["criteria", "execution"],
+    ["search", "fuzzy"],
+    ["models", "preprocessing"],
+    ["evaluation", "datasets"],
+    ["cli", "plot", "studies"],
+]
+HEIGHT = {name: height for height, names in enumerate(LAYERS) for name in names}
+
+
+def test_imports_point_down():
+    for source in PACKAGE.glob("*/**/*.py"):
+        own = HEIGHT[source.relative_to(PACKAGE).parts[0]]
+        text = source.read_text("utf-8")
+        for imported in re.findall(r"^\s*(?:from|import) pdfast\.(\w+)", text, re.MULTILINE):
+            assert HEIGHT[imported] <= own, f"{source} imports {imported}"
+
+
+def test_an_ldefs_search_imports_nothing_heavy():
+    program = """
+import sys, pdfast
+pdfast.exhaustive_select([[0, 1], [1, 0], [2, 2]], [0, 1, 1])
+print(*{"sklearn", "distributed", "matplotlib", "torch"} & sys.modules.keys())
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []
