@@ -131,7 +131,7 @@ def test_istanbul_bic(race, istanbul):
 
 @pytest.mark.parametrize("added", ["recordings", "people", "simulated_people"])
 def test_ten_times_the_rows(race, istanbul, added):
-    """The peer is ten searches of the original table, so twelve times its time is a ratio of 0.83."""
+    """The peer is ten searches of the original, so twelve times its time is a ratio of 0.83."""
     X, y, groups = istanbul
     jitter = 1 + 0.01 * np.random.default_rng(0).normal(size=(10 * len(X), X.shape[1]))
     small, large = (

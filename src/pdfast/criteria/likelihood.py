@@ -104,7 +104,7 @@ class LDEFS:
         return LikelihoodScorer(
             f"LDEFS (threshold {float(self.threshold)}, C = {float(self.C)})",
             design,
-            price * np.arange(len(design.columns)),
+            price * np.arange(len(design.columns), dtype=np.float64),
             offset=float(design.null_losses.sum()),
             scale=1.0,
             decision_hurdle=hurdle,

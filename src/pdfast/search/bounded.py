@@ -97,6 +97,7 @@ class BoundedSearch:
     def split(self, stack: Stack, n_parts: int) -> list[Stack]:
         """Deal the families out like cards, so that each part gets strong and weak ones."""
         # Keys keep the depth-first order: a child's key extends its parent's.
+        heap: list[tuple[int, tuple[int, ...], Family]]
         heap = [(-self._width(family), (i,), family) for i, family in enumerate(stack)]
         heapq.heapify(heap)
         while len(heap) < 8 * n_parts and (parts := self._parts(heap[0][2])):

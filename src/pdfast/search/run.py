@@ -209,7 +209,7 @@ class Search(ABC):
 
     def _fingerprint(self) -> dict[str, Any]:
         space, problem = self.space, self.problem
-        digested = {
+        digested: dict[str, Iterable[Any]] = {
             "X": [problem.X],
             "y": [problem.y],
             "groups": [problem.groups],

@@ -156,5 +156,5 @@ def _units(
     listed = np.array([column for unit in units for column in unit], dtype=np.intp)
     uses = np.bincount(listed, minlength=len(names))
     if uses.max() > 1:
-        raise ValueError(f"Column {names[uses.argmax()]!r} is in two of the feature_groups.")
+        raise ValueError(f"Column {names[int(uses.argmax())]!r} is in two of the feature_groups.")
     return sorted(units + [(column,) for column in np.flatnonzero(uses == 0).tolist()])
