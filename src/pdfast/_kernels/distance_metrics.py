@@ -55,8 +55,8 @@ def vote(
     if weights == "distance":
         # Relative to the nearest neighbour's, no weight can overflow.
         nearest = distances[:, :1]
-        ballots = np.ones(distances.shape)
-        ballots = np.divide(nearest, distances, out=ballots, where=distances > nearest).ravel()
+        ones = np.ones_like(distances)
+        ballots = np.divide(nearest, distances, out=ones, where=distances > nearest).ravel()
     cells = classes + n_classes * np.arange(n_queries)[:, None]
     votes = np.bincount(cells.ravel(), ballots, n_queries * n_classes).reshape(-1, n_classes)
     return votes / votes.sum(axis=1, keepdims=True)

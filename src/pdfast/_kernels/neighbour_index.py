@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pdfast._kernels import neighbour_layout as layout
-from pdfast._kernels import neighbours
+import pdfast._kernels.neighbour_layout as layout
+import pdfast._kernels.neighbours as neighbours
 from pdfast._kernels.distance_metrics import Distance
 
 Floats = NDArray[np.float64]
@@ -27,7 +27,7 @@ class Prepared(NamedTuple):
     rows: Floats  # what exact distances are measured on
     squares: Floats | None  # their squared lengths, under cosine and correlation
     coordinates: Singles  # what the screen totals
-    half_squares: Singles | None  # for a screen by dot products
+    offsets: Singles | None  # each row's own part of a euclidean or manhattan total
     whole: bool  # whether the screen is free of rounding, so that it can tell a tie
 
 
@@ -40,13 +40,13 @@ class NeighbourIndex:
         self.centre, self.scale = self._frame(rows)
         n_rows, n_columns = rows.shape
         self.panels = _aligned_zeros(n_rows + -n_rows % layout.PANEL_ROWS, n_columns)
-        self.rows, self.squares, _, self.half_squares, self.whole = self._prepare(rows, self.panels)
+        self.rows, self.squares, _, self.offsets, self.whole = self._prepare(rows, self.panels)
 
         self.order = np.arange(n_rows)  # the row at each place in the panels
         self.boxes = self.node_first_rows = None
         if n_columns <= layout.TREE_COLUMNS and n_rows >= _TREE_ROWS:
             self.order, self.boxes, self.node_first_rows = layout.build_tree(self.panels[:n_rows])
-            for values in (self.panels, self.half_squares):
+            for values in (self.panels, self.offsets):
                 if values is not None:
                     values[:n_rows] = values.take(self.order, axis=0)
         starts = np.arange(0, n_rows, layout.PANEL_ROWS)
@@ -100,10 +100,12 @@ class NeighbourIndex:
             layout.write_hashes(rows, coordinates)
         else:
             layout.write_coordinates(rows, squares, self.centre, self.scale, coordinates)
-        halves = layout.half_squares(coordinates) if self.screen.name == "euclidean" else None
+        offsets = None
+        if self.screen.name in ("euclidean", "manhattan"):
+            offsets = layout.offsets(coordinates, self.screen.name == "manhattan")
         # Chebyshev distances between whole numbers tie by the thousand.
         whole = self.distance.name == "chebyshev" and _is_whole(rows[0]) and _is_whole(rows)
-        return Prepared(rows, squares, coordinates, halves, whole)
+        return Prepared(rows, squares, coordinates, offsets, whole)
 
 
 def nearest_rows(

@@ -4,8 +4,9 @@ from libc.math cimport INFINITY, frexp, ldexp, sqrt
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from pdfast._kernels.distances cimport Angular, Chebyshev, comes_before
+from pdfast._kernels.distances cimport Angular, Chebyshev, Manhattan
 from pdfast._kernels.neighbour_exact cimport row_total
+from pdfast._kernels.neighbour_order cimport Key, select_key
 
 import numpy as np
 
@@ -78,6 +79,30 @@ def write_hashes(const double[:, ::1] rows, float[:, ::1] coordinates_out):
                 coordinates_out[i, j] = <int>((bits ^ bits >> 32) * 0x9E3779B97F4A7C15ULL >> 40)
 
 
+def offsets(const float[:, ::1] coordinates, bint manhattan):
+    """Return each row's own part of a total, less the most that the screen can round off.
+
+    (a - b)^2 / 2 = a^2 / 2 + b^2 / 2 - a b, and |a - b| = -a - b + 2 max(a, b).
+    """
+    cdef Py_ssize_t i, j, n = coordinates.shape[1]
+    cdef float[::1] out = np.empty(coordinates.shape[0], np.float32)
+    cdef double[::1] row = np.empty(n)
+    cdef const double[::1] zeros = np.zeros(n), ones = np.ones(n)
+    cdef double rounding = (n + 5) * ldexp(1, -24)
+    with nogil:
+        for i in range(coordinates.shape[0]):
+            for j in range(n):
+                row[j] = coordinates[i, j]
+            if manhattan:
+                out[i] = (
+                    -row_total(Angular(0), &row[0], &ones[0], n)
+                    - 3 * rounding * row_total(Manhattan(0), &row[0], &zeros[0], n)
+                )
+            else:
+                out[i] = (0.5 - rounding) * row_total(Angular(0), &row[0], &row[0], n)
+    return out.base
+
+
 def pack_panels(float[:, ::1] coordinates):
     """Transpose each PANEL rows in place."""
     cdef Py_ssize_t number, i, j, n_columns = coordinates.shape[1]
@@ -90,11 +115,6 @@ def pack_panels(float[:, ::1] coordinates):
             for j in range(n_columns):
                 for i in range(PANEL):
                     panel[j * PANEL + i] = rows[i, j]
-
-
-cdef struct Key:
-    float value
-    Py_ssize_t row
 
 
 cdef struct Tree:
@@ -148,44 +168,6 @@ cdef void split(Tree* tree, Py_ssize_t node, Py_ssize_t begin, Py_ssize_t end) n
             widest = j
     for i in range(count):
         keys[i].value = tree.coordinates[keys[i].row * tree.n_columns + widest]
-    bring_forward(keys, count, (middle - begin) * PANEL)
+    select_key(keys, count, (middle - begin) * PANEL)
     split(tree, 2 * node + 1, begin, middle)
     split(tree, 2 * node + 2, middle, end)
-
-
-cdef void bring_forward(Key* keys, Py_ssize_t count, Py_ssize_t wanted) noexcept nogil:
-    """Move the `wanted` least keys to the front: quickselect, with no branch on the data."""
-    cdef Py_ssize_t i, n_less
-    cdef uint64_t random = count
-    cdef Key pivot, key
-    while 0 < wanted < count:
-        random = random * 6364136223846793005ULL + 1
-        i = (random >> 16) % count
-        pivot = keys[i]
-        keys[i] = keys[count - 1]
-        n_less = 0
-        for i in range(count - 1):
-            key = keys[i]
-            keys[i] = keys[n_less]
-            keys[n_less] = key
-            n_less += comes_before(key.value, key.row, pivot.value, pivot.row)
-        keys[count - 1] = keys[n_less]
-        keys[n_less] = pivot
-        if wanted <= n_less:
-            count = n_less
-        else:
-            keys, count, wanted = keys + n_less + 1, count - n_less - 1, wanted - n_less - 1
-
-
-def half_squares(const float[:, ::1] coordinates):
-    """Return half of each row's squared length, less the most that a dot product can round off."""
-    cdef Py_ssize_t i, j, n_columns = coordinates.shape[1]
-    cdef float[::1] halves = np.empty(coordinates.shape[0], np.float32)
-    cdef double[::1] row = np.empty(n_columns)
-    cdef double share = 0.5 - (n_columns + 5) * ldexp(1, -24)
-    with nogil:
-        for i in range(coordinates.shape[0]):
-            for j in range(n_columns):
-                row[j] = coordinates[i, j]
-            halves[i] = share * row_total(Angular(0), &row[0], &row[0], n_columns)
-    return halves.base

@@ -6,12 +6,14 @@
 
 #ifdef __GNUC__
 #define count_bits __builtin_popcount
-#define lowest_bit __builtin_ctz
-#define prefetch __builtin_prefetch
-#else /* One lane, so a mask is 0 or 1. */
-#define count_bits(mask) (mask)
-#define lowest_bit(mask) 0
-#define prefetch(address)
+#define lowest_bit __builtin_ctzll
+#else
+#define count_bits(mask) (mask) /* of one lane */
+SIMD_INLINE int lowest_bit(uint64_t mask) {
+    int bit = 0;
+    while (!(mask >> bit & 1)) bit++;
+    return bit;
+}
 #endif
 
 /* The first `count` lanes from memory, and zeros in the others. */

@@ -7,14 +7,16 @@ distances alone decide. On few columns, a k-d tree skips whole boxes of rows by 
 """
 
 from libc.math cimport INFINITY, pow, sqrt
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from pdfast._kernels.distances cimport (
     CHEBYSHEV, EUCLIDEAN, HAMMING, MANHATTAN, MINKOWSKI, Angular, Chebyshev, Euclidean, Hamming,
-    Manhattan, Metric, Minkowski, angular_distance, combine, comes_before, term,
+    Manhattan, Metric, Minkowski, angular_distance, combine, term,
 )
 from pdfast._kernels.neighbour_exact cimport power_distance, row_distance, row_total
 from pdfast._kernels.neighbour_layout cimport BOX, PANEL, RANGE
+from pdfast._kernels.neighbour_order cimport Key, is_before, select_key, sort_keys
 from pdfast._kernels.simd32 cimport (
     LANES, lane_sum, less_mask, load, splat, store, vabs, vec, vmax, vmin, where_less,
 )
@@ -23,7 +25,7 @@ import numpy as np
 
 cdef extern from "neighbours.h" nogil:
     int count_bits(unsigned mask)
-    int lowest_bit(unsigned mask)
+    int lowest_bit(uint64_t mask)
     float lane_max "f32_lane_max"(vec v)
 
 cdef float LARGEST_TOTAL = 1e37
@@ -40,10 +42,19 @@ cdef struct OneQuery:
     char unused
 cdef struct FullTile:
     char unused
+cdef struct ExpandedTile:
+    char unused
 
 ctypedef fused Height:
     OneQuery
     FullTile
+    ExpandedTile
+
+
+cdef struct Plan:
+    # What the search has learnt of the data. It changes the time taken, never the answer.
+    Py_ssize_t credit  # nodes that the tree may still visit before a scan would have been quicker
+    bint expand  # whether expanded tiles rule out enough rows
 
 
 cdef void screen(
@@ -51,9 +62,10 @@ cdef void screen(
 ) noexcept nogil:
     """Total one panel for one query or for TILE of them, and keep what may hold a neighbour.
 
-    Under the tag Angular, euclidean totals come from dot products, in half the operations.
+    An expanded tile starts from the rows' offsets and spends one operation less on each column,
+    for a wider allowance for rounding. It is for euclidean and manhattan totals.
     """
-    cdef int height = TILE if Height is FullTile else 1
+    cdef int height = 1 if Height is OneQuery else TILE
     cdef int width = 4 if LANES == 16 or Height is OneQuery else 2  # vectors: what registers allow
     cdef Py_ssize_t j, n_columns = table.n_columns
     cdef int q, v, part
@@ -68,9 +80,9 @@ cdef void screen(
         for q in range(height):
             for v in range(width):
                 totals[q][v] = splat(0)
-                if Metric is Angular:
-                    totals[q][v] = splat(queries[q].half_square) + load(
-                        table.half_squares + panel * PANEL + (part * width + v) * LANES
+                if Height is ExpandedTile:
+                    totals[q][v] = splat(queries[q].offset) + load(
+                        table.offsets + panel * PANEL + (part * width + v) * LANES
                     )
         column = table.panels + panel * n_columns * PANEL + part * width * LANES
         for j in range(n_columns):
@@ -79,8 +91,10 @@ cdef void screen(
             for q in range(height):
                 value = splat(coordinates[q * n_columns + j])
                 for v in range(width):
-                    if Metric is Angular:
-                        totals[q][v] -= term(metric, value, values[v])
+                    if Height is ExpandedTile and Metric is Euclidean:
+                        totals[q][v] -= value * values[v]
+                    elif Height is ExpandedTile:
+                        totals[q][v] += splat(2) * vmax(value, values[v])
                     else:
                         totals[q][v] = combine(metric, totals[q][v], term(metric, value, values[v]))
         for q in range(height):
@@ -88,7 +102,7 @@ cdef void screen(
             lowest = splat(INFINITY)
             for v in range(width):
                 value = totals[q][v]
-                if Metric is Angular:
+                if Height is ExpandedTile and Metric is Euclidean:
                     value += value
                 elif Metric is Minkowski:
                     value = vmin(value, splat(LARGEST_TOTAL))
@@ -114,23 +128,34 @@ cdef void keep(const Table* table, Query* query, Py_ssize_t panel) noexcept nogi
             return
     query.pending_panels[query.n_pending] = panel
     query.n_pending += 1
-    if query.n_pending == PENDING:
+    if query.n_pending == table.most_pending:
         settle(table, query)
 
 
-cdef void scan(Metric metric, const Table* table, Query* queries, Py_ssize_t count) noexcept nogil:
+cdef void scan(
+    Metric metric, const Table* table, Query* queries, Py_ssize_t count, Plan* plan
+) noexcept nogil:
     """Screen every panel for a batch of queries."""
-    cdef Py_ssize_t panel, q, tiled = count - count % TILE
-    if Metric is Minkowski:
-        tiled = 0  # a power needs the registers for itself
+    cdef Py_ssize_t panel, q, misses
+    cdef Py_ssize_t n_tiles = 0 if Metric is Minkowski else count // TILE  # powers need registers
     for panel in range(table.n_panels):
-        if Metric is not Minkowski:
-            for q in range(tiled // TILE):
+        for q in range(n_tiles):
+            if Metric is Euclidean or Metric is Manhattan:
+                if plan.expand:
+                    screen(metric, ExpandedTile(0), table, queries + q * TILE, panel)
+                    continue
+            if Metric is not Minkowski:
                 screen(metric, FullTile(0), table, queries + q * TILE, panel)
-        for q in range(tiled, count):
+        for q in range(n_tiles * TILE, count):
             screen(metric, OneQuery(0), table, queries + q, panel)
-    for q in range(count):
-        settle(table, queries + q)
+        if panel == table.n_panels - 1:
+            for q in range(count):
+                settle(table, queries + q)
+        if panel == table.n_panels - 1 or panel % 16 == 15:
+            misses = 0
+            for q in range(count):
+                misses += queries[q].n_misses
+            plan.expand &= misses < count * (2 * panel + table.k + 16)
 
 
 cdef inline float box_total(
@@ -171,23 +196,19 @@ cdef Py_ssize_t descend(
 
 
 cdef void search_batch(
-    Metric metric, const Table* table, Query* queries, Py_ssize_t count, Py_ssize_t* credit
+    Metric metric, const Table* table, Query* queries, Py_ssize_t count, Plan* plan
 ) noexcept nogil:
-    """Use the tree until it has spent its credit, the nodes that are worth a scan; then scan."""
+    """Use the tree while it pays, and scan for the remaining queries."""
     cdef float[BOX] point
     memset(point, 0, sizeof(point))
-    while table.boxes != NULL and count and credit[0] > 0:
+    while table.boxes != NULL and count and plan.credit > 0:
         memcpy(point, queries.coordinates, table.n_columns * sizeof(float))
-        credit[0] += table.n_panels // 4
-        credit[0] -= descend(metric, table, queries, point, 0, 0, table.n_panels)
+        plan.credit += table.n_panels if Metric is Minkowski else table.n_panels // 4
+        plan.credit -= descend(metric, table, queries, point, 0, 0, table.n_panels)
         settle(table, queries)
         queries, count = queries + 1, count - 1
-    if count == 0:
-        return
-    if Metric is Euclidean:
-        scan(Angular(0), table, queries, count)
-    else:
-        scan(metric, table, queries, count)
+    if count:
+        scan(metric, table, queries, count, plan)
 
 
 def search(
@@ -202,7 +223,7 @@ def search(
     cdef const double[:, ::1] rows = index.rows, query_rows = queries.rows
     cdef const double[::1] squares = index.squares, query_squares = queries.squares
     cdef const float[:, ::1] panels = index.panels, coordinates = queries.coordinates
-    cdef const float[::1] halves = index.half_squares, query_halves = queries.half_squares
+    cdef const float[::1] offsets = index.offsets, query_offsets = queries.offsets
     cdef const Py_ssize_t[::1] order = index.order, panel_first_rows = index.panel_first_rows
     cdef const float[:, :, ::1] boxes = index.boxes
     cdef const Py_ssize_t[::1] node_first_rows = index.node_first_rows
@@ -220,39 +241,46 @@ def search(
     table.squares = NULL if squares is None else &squares[0]
     table.groups = NULL if row_groups is None else &row_groups[0]
     table.panels = &panels[0, 0]
-    table.half_squares = NULL if halves is None else &halves[0]
+    table.offsets = NULL if offsets is None else &offsets[0]
     table.order = &order[0]
     table.panel_first_rows = &panel_first_rows[0]
     table.boxes = NULL if boxes is None else &boxes[0, 0, 0]
     table.node_first_rows = NULL if boxes is None else &node_first_rows[0]
-    cdef float[::1] memory = np.empty(BATCH * (PENDING * PANEL + 16) + 16, np.float32)
-    cdef float* pending = <float*>((<size_t>&memory[0] + 63) // 64 * 64)
+    table.most_pending = min(max(16, table.k // 2), table.n_panels)
+
+    size = min(<Py_ssize_t>BATCH, query_rows.shape[0])
+    # The spare places let each query start on a cache line, and in another cache set.
+    cdef float[:, ::1] pending = np.empty((size, table.most_pending * PANEL + 16), np.float32)
+    cdef Py_ssize_t[:, ::1] pending_panels = np.empty((size, table.most_pending), np.intp)
+    cdef unsigned char[:, ::1] found = np.empty((size, 2 * table.k * sizeof(Key)), np.uint8)
+    cdef Plan plan = Plan(credit=table.n_panels, expand=True)
     cdef Query[BATCH] batch
     cdef Query* query
-    cdef Py_ssize_t start = 0, q, i, count, credit = table.n_panels
+    cdef Py_ssize_t start = 0, q, i, count
     with nogil:
         while start < query_rows.shape[0]:
             count = min(<Py_ssize_t>BATCH, query_rows.shape[0] - start)
             for q in range(count):
                 query, i = &batch[q], start + q
                 query.row, query.coordinates = &query_rows[i, 0], &coordinates[i, 0]
-                query.distances, query.indices = &distances_out[i, 0], &indices_out[i, 0]
+                query.found = <Key*>&found[q, 0]
                 query.square = query_squares[i] if table.squares else 0
-                query.half_square = query_halves[i] if table.half_squares else 0
+                query.offset = query_offsets[i] if table.offsets else 0
                 query.group = query_groups[i] if table.groups else 0
-                # The 16 spare places keep the queries' totals in different cache sets.
-                query.pending = pending + q * (PENDING * PANEL + 16)
+                query.pending = <float*>((<size_t>&pending[q, 0] + 63) // 64 * 64)
+                query.pending_panels = &pending_panels[q, 0]
                 start_query(&table, query)
             if table.screen_code == EUCLIDEAN:
-                search_batch(Euclidean(0), &table, batch, count, &credit)
+                search_batch(Euclidean(0), &table, batch, count, &plan)
             elif table.screen_code == MANHATTAN:
-                search_batch(Manhattan(0), &table, batch, count, &credit)
+                search_batch(Manhattan(0), &table, batch, count, &plan)
             elif table.screen_code == CHEBYSHEV:
-                search_batch(Chebyshev(0), &table, batch, count, &credit)
+                search_batch(Chebyshev(0), &table, batch, count, &plan)
             elif table.screen_code == MINKOWSKI:
-                search_batch(Minkowski(table.p), &table, batch, count, &credit)
+                search_batch(Minkowski(table.p), &table, batch, count, &plan)
             else:
-                search_batch(Hamming(0), &table, batch, count, &credit)
+                search_batch(Hamming(0), &table, batch, count, &plan)
             for q in range(count):
-                sort_heap(&batch[q], table.k)
+                i = start + q
+                finish_query(&table, &batch[q], &distances_out[i, 0], &indices_out[i, 0])
             start += count

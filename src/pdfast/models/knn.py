@@ -91,8 +91,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         self._check_weights()
         worker_count(self.n_jobs)
         labels = column_or_1d(y, warn=True)
-        with naming_the_column(X):
-            rows = validate_data(self, X, dtype=np.float64, order="C", copy=True)
+        rows = np.array(self._check_rows(X, reset=True), np.float64, order="C")
         classes, codes = encode(labels, "y", len(rows))
         if labels.dtype.kind == "f":
             check_classification_targets(labels)
@@ -117,7 +116,8 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self, "_index")
         k = _check_count(self.n_neighbors if n_neighbors is None else n_neighbors)
-        found = self._search(self._index, None if X is None else self._check_queries(X), k)
+        queries = None if X is None else self._check_rows(X, reset=False)
+        found = self._search(self._index, queries, k)
         return found if return_distance else found[1]
 
     def predict_proba(self, X: ArrayLike | None) -> Floats:
@@ -170,26 +170,29 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f'weights must be "uniform" or "distance", not {self.weights!r}.')
         return self.weights
 
-    def _check_queries(self, X: Any) -> Floats:
-        # scikit-learn's checks take longer than most searches, so a plainly good table skips them.
-        names = getattr(self, "feature_names_in_", None)
-        if isinstance(X, pd.DataFrame):
-            plain = X.to_numpy() if np.array_equal(X.columns, names) else None
-        else:
-            plain = X if type(X) is np.ndarray and names is None else None
-        if (
-            plain is not None
-            and plain.dtype.kind in "biuf"
-            and plain.shape[1:] == (self.n_features_in_,)
-            and plain.size
-            and np.isfinite(plain).all()
+    def _check_rows(self, X: Any, *, reset: bool) -> NDArray[Any]:
+        # scikit-learn's checks outlast most searches, so a plainly good table skips them.
+        rows = X.to_numpy() if isinstance(X, pd.DataFrame) else X
+        if not (
+            type(rows) is np.ndarray
+            and rows.ndim == 2
+            and rows.size
+            and rows.dtype.kind in "biuf"
+            and np.isfinite(rows).all()
         ):
-            return plain
-        with naming_the_column(X):
-            return validate_data(self, X, dtype=np.float64, reset=False)
+            with naming_the_column(X):
+                return validate_data(self, X, dtype=np.float64, reset=reset)
+        if reset or not self._has_fitted_columns(X):
+            validate_data(self, X, skip_check_array=True, reset=reset)
+        return rows
+
+    def _has_fitted_columns(self, X: Any) -> bool:
+        if hasattr(self, "feature_names_in_"):
+            return np.array_equal(getattr(X, "columns", ()), self.feature_names_in_)
+        return type(X) is np.ndarray and X.shape[1] == self.n_features_in_
 
     def _search(
-        self, index: NeighbourIndex, queries: Floats | None, k: int
+        self, index: NeighbourIndex, queries: NDArray[Any] | None, k: int
     ) -> tuple[Floats, Indices]:
         groups, n_available, which = None, len(self._rows), "training rows"
         if queries is None:
