@@ -49,7 +49,7 @@ def peer(tmp_path):
         rows, report = tmp_path / "rows.fld", tmp_path / "report.tsv"
         np.savetxt(rows, sample)
         subprocess.check_output(["fuzzylite", "benchmark", fll, rows, "2", report])
-        nanoseconds = pd.read_csv(report, sep="\t").loc[0, ["t1", "t2"]].min()
+        nanoseconds = min(map(float, report.read_text().split()[-2:]))  # the two runs' times
         return {"fuzzylite": nanoseconds * 1e-9 * len(X) / len(sample)}
 
     return run

@@ -172,18 +172,7 @@ def write_fll(system, folder):
 
 def fuzzylite_evaluate(system, X, folder):
     np.savetxt(folder / "rows.fld", X)
-    options = [
-        "-of",
-        "fld",
-        "-d",
-        "rows.fld",
-        "-dheader",
-        "false",
-        "-dinputs",
-        "false",
-        "-decimals",
-        "12",
-    ]
-    command = ["fuzzylite", "-i", write_fll(system, folder), *options]
+    options = ["-of", "fld", "-dheader", "false", "-dinputs", "false", "-decimals", "12"]
+    command = ["fuzzylite", "-i", write_fll(system, folder), "-d", "rows.fld", *options]
     text = subprocess.run(command, cwd=folder, check=True, capture_output=True, text=True).stdout
     return np.loadtxt(text.splitlines(), ndmin=2)

@@ -52,28 +52,8 @@ def test_bad_rules(text, message):
 @settings(max_examples=300)
 @given(st.integers(0, 20), st.integers(0, 2), st.sampled_from([*sorted(KEYWORDS), *'()^"x1', ""]))
 def test_a_damaged_rule_is_read_or_refused(position, n_lost, token):
-    words = [
-        "if",
-        "not",
-        "(",
-        "a",
-        "is",
-        "very",
-        "x",
-        "or",
-        "b",
-        "is",
-        "y",
-        "^",
-        "2",
-        ")",
-        "then",
-        "c",
-        "is",
-        "z",
-        "with",
-        "0.5",
-    ]
+    text = "if not ( a is very x or b is y ^ 2 ) then c is z with 0.5"
+    words = text.split()
     words[position : position + n_lost] = [token]
     try:
         rule = Rule.parse(" ".join(words))

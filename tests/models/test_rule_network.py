@@ -24,7 +24,8 @@ def test_gradient_matches_finite_differences(n_classes, n_slopes):
     shapes = [(5, 4), (5, 4), (5, n_classes), (5, n_classes, n_slopes)]
     network = Network(*(rng.normal(scale=0.5, size=shape) for shape in shapes))
     targets = np.eye(n_classes)[:, rng.integers(n_classes, size=20)]
-    rows = Rows(rng.normal(size=(4, 20)), targets, rng.random(20))
+    Z = rng.normal(size=(4, 20))
+    rows = Rows(Z, Z**2, targets, rng.random(20))
 
     for name, gradient in network.gradient(rows)._asdict().items():
 

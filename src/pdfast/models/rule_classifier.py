@@ -68,7 +68,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
 
         self._fit_scaling(values, weights)
 
-        rows = Rows(self._standardise(values), np.eye(len(self.classes_))[:, codes], weights)
+        rows = Rows(*self._standardise(values), np.eye(len(self.classes_))[:, codes], weights)
         random = check_random_state(self.random_state)
         self._network = rule_network.descend(
             rule_network.start(rows, n_rules, self._linear, random),
@@ -79,7 +79,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             n_steps=self.n_steps,
             random=random,
         )
-        self.coverage_ = np.average(self._network.shares(rows.Z), axis=1, weights=weights)
+        self.coverage_ = np.average(
+            self._network.shares(rows.Z, rows.squares), axis=1, weights=weights
+        )
         order = np.argsort(-self.coverage_, kind="stable")
         self._network = rule_network.Network(*(part[order] for part in self._network))
         self.coverage_, self.n_rules_ = self.coverage_[order], len(order)
@@ -196,9 +198,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             self._spread = spans * np.sqrt(np.average(squares, axis=0, weights=weights))
         self._unit = self._spread * rule_network.unit_width(len(self._columns))
 
-    def _standardise(self, values: Floats) -> Floats:
+    def _standardise(self, values: Floats) -> tuple[Floats, Floats]:
+        """Return the network's inputs and their squares."""
         Z = (values.T[self._columns] - self._mean[:, None]) / self._unit[:, None]
-        return np.clip(Z, -1e100, 1e100, out=Z)  # its square must be finite
+        np.clip(Z, -1e100, 1e100, out=Z)  # the squares must be finite
+        return Z, Z * Z
 
     def _forward(self, X: Any) -> Iterator[tuple[Floats, Floats, Floats | None]]:
         """Yield the shares, scores and trends of a batch of rows at a time."""
@@ -206,7 +210,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         with naming_the_column(X):
             values = validate_data(self, X, dtype=np.float64, reset=False)
         for batch in gen_batches(len(values), BATCH_ROWS):
-            yield self._network.forward(self._standardise(values[batch]))
+            yield self._network.forward(*self._standardise(values[batch]))
 
     def _check_parameters(self) -> int:
         """Return the number of rules to learn."""

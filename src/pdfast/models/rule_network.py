@@ -38,6 +38,8 @@ class Rows(NamedTuple):
 
     Z: Floats
     """Centred values in units of `unit_width`, columns by rows."""
+    squares: Floats
+    """Z squared, kept because every step needs it."""
     targets: Floats
     """1 for a row's class and 0 for the others, classes by rows."""
     weights: Floats
@@ -55,21 +57,21 @@ class Network(NamedTuple):
     slopes: Floats
     """Rules by classes by columns. MFNN's consequents are constant: its slopes have no columns."""
 
-    def shares(self, Z: Floats) -> Floats:
+    def shares(self, Z: Floats, squares: Floats) -> Floats:
         """Return each rule's share of the total strength, rules by rows."""
         precisions = np.exp(-2 * self.log_widths)
         pulls = precisions * self.centers
         log_strengths = pulls @ Z
-        log_strengths -= 0.5 * precisions @ (Z * Z)
+        log_strengths -= 0.5 * precisions @ squares
         log_strengths -= 0.5 * (pulls * self.centers).sum(axis=1, keepdims=True)
         return softmax(log_strengths)
 
-    def forward(self, Z: Floats) -> tuple[Floats, Floats, Floats | None]:
+    def forward(self, Z: Floats, squares: Floats) -> tuple[Floats, Floats, Floats | None]:
         """Return the shares, the scores (classes by rows) and the trends.
 
         The trends (rules by classes by rows) are what the slopes add to the intercepts, if any.
         """
-        shares = self.shares(Z)
+        shares = self.shares(Z, squares)
         scores = self.intercepts.T @ shares
         if not self.slopes.size:
             return shares, scores, None
@@ -79,7 +81,7 @@ class Network(NamedTuple):
     def gradient(self, rows: Rows) -> "Network":
         """Return the gradient of the rows' cross-entropy, summed with their weights."""
         Z = rows.Z
-        shares, scores, trends = self.forward(Z)
+        shares, scores, trends = self.forward(Z, rows.squares)
         by_score = (softmax(scores) - rows.targets) * rows.weights
         by_share, by_slope = self.intercepts @ by_score, self.slopes
         if trends is not None:
@@ -92,7 +94,7 @@ class Network(NamedTuple):
         # Sums over rows of by_log_strength * (z - center) and of the same with the square.
         total, linear = by_log_strength.sum(axis=1, keepdims=True), by_log_strength @ Z.T
         first = linear - self.centers * total
-        second = by_log_strength @ (Z * Z).T - self.centers * (linear + first)
+        second = by_log_strength @ rows.squares.T - self.centers * (linear + first)
         precisions = np.exp(-2 * self.log_widths)
         return Network(precisions * first, precisions * second, shares @ by_score.T, by_slope)
 
@@ -170,7 +172,8 @@ def descend(
 
 def _batches(rows: Rows, random: RandomState) -> Iterator[Rows]:
     """Cycle through random batches of the rows, whose weights sum to 1 on average."""
-    n_batches = -(-len(rows.weights) // BATCH_ROWS)
-    weights = rows.weights * (n_batches / rows.weights.sum())
-    parts = np.array_split(random.permutation(len(weights)), n_batches)
-    return cycle([Rows(rows.Z.take(i, 1), rows.targets.take(i, 1), weights[i]) for i in parts])
+    size = min(BATCH_ROWS, max(128, 2**16 // len(rows.Z)))  # fewer rows of a wide table
+    n_batches = -(-len(rows.weights) // size)
+    rows = rows._replace(weights=rows.weights * (n_batches / rows.weights.sum()))
+    parts = np.array_split(random.permutation(len(rows.weights)), n_batches)
+    return cycle([Rows(*(array.take(part, axis=-1) for array in rows)) for part in parts])
