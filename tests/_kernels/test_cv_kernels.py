@@ -171,6 +171,12 @@ def test_knn_breaks_near_ties_as_the_classifier_does(
     assert ours[0] == pytest.approx(accuracy, abs=1e-12)
 
 
+def test_weighted_votes_survive_powers_that_underflow_float32():
+    X, y = make_table(200, 2)
+    model = KNNClassifier(12, p=40, weights="distance")
+    assert_twins(model, knn_twin(12, "minkowski", "distance", p=40), X, y, [(0,), (1,), (0, 1)])
+
+
 @pytest.mark.parametrize("name", ["naive_bayes", "logistic", "knn"])
 @pytest.mark.parametrize("scoring", ["balanced_accuracy", "neg_log_loss"])
 def test_a_score_does_not_depend_on_its_batch(name, scoring):

@@ -77,6 +77,12 @@ def test_discrete_columns_tie_as_in_knn_classifier(metric):
     assert_matches(model, X, y, random_subsets(8, [2, 3, 8]), ["accuracy", "roc_auc"])
 
 
+def test_single_rounded_columns_tie_as_in_knn_classifier(other_table):
+    X, y, _ = other_table("glass")
+    subsets = [(0, 1), *((j,) for j in range(9))]
+    assert_matches(scaled(KNNClassifier()), X, y, subsets, ["balanced_accuracy"])
+
+
 @pytest.mark.parametrize(
     "model",
     [

@@ -154,7 +154,8 @@ cdef bint rows_look_alike(const Work* self, int fold) noexcept nogil:
 
 cdef inline vec widen(const Work* self, vec total, vec origin) noexcept nogil:
     cdef vec limit = splat(self.stretch) * total + splat(self.reach) * origin + splat(self.floor)
-    return where_less(limit, splat(1e36), limit, splat(INFINITY))  # Powers saturate up there.
+    # Powers saturate up there.
+    return where_less(limit + origin, splat(1e36), limit, splat(INFINITY))
 
 
 cdef vec weighted_lead(Work* self, const vec* lists, vec limit, float* votes_out) noexcept nogil:
@@ -162,16 +163,17 @@ cdef vec weighted_lead(Work* self, const vec* lists, vec limit, float* votes_out
     cdef Py_ssize_t apart = 2 * self.length, c, i
     cdef vec zero = splat(0), origin = lists[self.table.n_classes * apart]
     cdef vec power = splat(self.weight_power), winner = zero, highest = zero, runner_up = zero
-    cdef vec total, far, near, least, most
+    cdef vec floor = splat(self.floor), total, far, near, heaviest, least, most
     for c in range(self.table.n_classes):
         least = zero
         most = zero
         for i in range(self.k):
             total = lists[c * apart + 2 * i]
             far = widen(self, total, origin)
-            near = vmax(total + total - far, zero)
+            near = total + total - far
+            heaviest = where_less(floor, near, vexp(power * vlog(near)), splat(INFINITY))
             least += where_less(limit, total, zero, vexp(power * vlog(far)))
-            most += where_less(limit, total, zero, vexp(power * vlog(near)))
+            most += where_less(limit, total, zero, heaviest)
         store(votes_out + c * self.tally.stride, least)
         winner = vmax(winner, least)
         runner_up = vmax(runner_up, vmin(highest, most))
@@ -312,7 +314,8 @@ cdef void bound_rounding(Work* self, Py_ssize_t width) noexcept:
     cdef double moved = pow(4 * ulp, p), excess = max(p - 1, 0)
     cdef double summing = ulp * (width + 8 * p + 8) + 1e-4 * (code == distances.MINKOWSKI)
     self.stretch = <float>(pow(1 + t, excess) * (1 + summing + 4 * moved))
-    self.reach = <float>(8 * ulp * pow(4 * ulp * (1 + 1 / t), excess) if p > 1 else 4 * moved)
+    cdef double reach = 8 * ulp * pow(4 * ulp * (1 + 1 / t), excess) if p > 1 else 4 * moved
+    self.reach = <float>max(reach, 1e-37)
     self.weight_power = <float>(-1 if code in (distances.COSINE, distances.CORRELATION) else -1 / p)
     self.floor = <float>(width * pow(1e-36, min(p, 1)))
 

@@ -6,7 +6,8 @@ cdef struct Exact:
     double p
     int k
     bint by_distance
-    const double* all_centres  # folds x columns: what the user's scaler takes off
+    const double* all_centres  # folds x columns, as the user's scaler has them
+    const double* all_scales
     const int* all_ranks  # folds x training rows, in the order that `gather` writes them
     # The fold.
     const Table* table
@@ -35,7 +36,7 @@ cdef struct Exact:
 cdef int exact_open(
     Exact* self, plan, Py_ssize_t n_train, Py_ssize_t n_test, Py_ssize_t width, Arena arena
 ) except -1:
-    cdef const double[:, ::1] centres = plan.centres
+    cdef const double[:, ::1] centres = plan.centres, scales = plan.scales
     cdef const int[:, ::1] ranks = plan.ranks
     cdef Py_ssize_t j
     self.code = plan.distance.code
@@ -43,6 +44,7 @@ cdef int exact_open(
     self.k = plan.k
     self.by_distance = plan.by_distance
     self.all_centres = &centres[0, 0]
+    self.all_scales = &scales[0, 0]
     self.all_ranks = &ranks[0, 0]
     self.ranks = <int*>arena.take(n_train, sizeof(int))
     self.sources = <int*>arena.take(n_train, sizeof(int))
@@ -72,7 +74,7 @@ cdef void exact_enter_fold(
     cdef int c
     self.table = table
     self.centres = self.all_centres + fold * table.n_columns
-    self.scales = table.scales + fold * table.n_columns
+    self.scales = self.all_scales + fold * table.n_columns
     self.n_screened = class_starts[table.n_classes]
     memset(self.ranks, -1, (self.n_screened + LANES) * sizeof(int))
     for c in range(table.n_classes):

@@ -1,7 +1,7 @@
 """k-nearest neighbours in native code."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,6 +29,8 @@ class Plan(NamedTuple):
     by_distance: bool
     centres: NDArray[np.float64]
     """Folds by columns: what the user's scaler takes off."""
+    scales: NDArray[np.float64]
+    """Folds by columns: what it divides by."""
     ranks: NDArray[np.int32]
     """Folds by sorted training rows: each one's place in its fold, which breaks ties."""
 
@@ -48,98 +50,97 @@ class Neighbours(NamedTuple):
 
     def scorer(self, problem: Problem, folds: list[Fold], scoring: Scoring) -> Scorer:
         """Lay the table out for this metric."""
-        X, scaling = problem.X, self.scaling
-        if self.distance.name == "hamming":
-            # Only equality counts, and whole numbers stay distinct in float32.
-            X, scaling = _number_values(X), Scaling()
-        table = FoldedTable.lay_out(X, problem.y, folds, scaling.with_std)
-        centres = table.centres if scaling.with_mean else np.zeros_like(table.centres)
-        angular = self.distance.name in ("cosine", "correlation")
-        if angular or self.distance.name == "hamming":
-            # Under the others, the screen centres every column: it keeps digits and moves no row.
-            table = replace(table, centres=centres)
-        ranks = np.zeros((len(folds), table.largest_training_set), dtype=np.int32)
-        for line, (train, _) in zip(ranks, folds, strict=True):
-            line[: len(train)] = np.argsort(table.positions[train], kind="stable")
-        plan = Plan(self.distance, self.k, self.by_distance, centres, ranks)
-        if self.distance.name == "hamming":
-            return _HammingScorer(table, plan, scoring, looks_continuous(problem.X))
-        if table.largest_training_set > _TALL_ROWS and not angular:
-            return _TallScorer(table, plan, scoring, problem.y, folds)
-        return _NeighboursScorer(table, plan, scoring)
-
-
-def looks_continuous(X: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Return, per column, whether its values seldom repeat."""
-    sample = np.sort(X[:: -(-len(X) // 128)], axis=0)
-    varied = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= len(sample) / 2
-    # A few whole numbers can all differ and still be categories.
-    return varied & ((sample != np.rint(sample)).any(axis=0) | (len(sample) > 32))
-
-
-def _number_values(X: NDArray[np.float64]) -> NDArray[np.float64]:
-    return np.column_stack([np.unique(x, return_inverse=True)[1] for x in X.T]).astype(np.float64)
+        kind = _HammingScorer if self.distance.name == "hamming" else _NeighboursScorer
+        return kind(self, problem.X, problem.y, folds, scoring)
 
 
 class _NeighboursScorer(Scorer):
     budget = 300_000
 
-    def __init__(self, table: FoldedTable, plan: Plan, scoring: Scoring) -> None:
-        self._arguments = table, plan, scoring
-
-    def score(self, batch: Batch) -> NDArray[np.float64]:
-        return cv_knn.score(*self._arguments, batch)
-
-    def explain_failure(self, subset: Subset) -> str:
-        return (
-            f"the {self._arguments[1].distance.name} metric cannot tell rows apart on these "
-            "columns. Choose more columns or another metric, such as manhattan"
-        )
-
-
-class _TallScorer(_NeighboursScorer):
-    """Gives the narrow subsets of a tall table to KNNClassifier's tree, which scores them alike."""
-
     def __init__(
         self,
-        table: FoldedTable,
-        plan: Plan,
-        scoring: Scoring,
+        model: Neighbours,
+        X: NDArray[np.float64],
         y: NDArray[np.intp],
         folds: list[Fold],
+        scoring: Scoring,
     ) -> None:
-        super().__init__(table, plan, scoring)
-        self._largest_size = min(TREE_COLUMNS, table.largest_training_set // _ROWS_PER_COLUMN)
-        self._y = y
-        self._folds = folds
+        table = FoldedTable.lay_out(X, y, folds, model.scaling.with_std)
+        centres = table.centres if model.scaling.with_mean else np.zeros_like(table.centres)
+        n_train = table.largest_training_set
+        self._tree_size = 0
+        if model.distance.name in ("hamming", "cosine", "correlation"):
+            # Under the others, the screen centres every column: it keeps digits and moves no row.
+            table = replace(table, centres=centres)
+        elif n_train > _TALL_ROWS:
+            self._tree_size = min(TREE_COLUMNS, n_train // _ROWS_PER_COLUMN)
+        ranks = np.zeros((len(folds), n_train), dtype=np.int32)
+        for line, (train, _) in zip(ranks, folds, strict=True):
+            line[: len(train)] = np.argsort(table.positions[train], kind="stable")
+        self._plan = Plan(model.distance, model.k, model.by_distance, centres, table.scales, ranks)
+        self._table, self._y, self._folds = table, y, folds
+        self._scaling, self._scoring = model.scaling, scoring
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
         scores = np.empty(len(batch))
-        narrow = (batch >= 0).sum(axis=1) <= self._largest_size
-        scores[narrow] = [self._score_by_tree(list(subset)) for subset in to_subsets(batch[narrow])]
-        scores[~narrow] = super().score(batch[~narrow])
+        sizes = (batch >= 0).sum(axis=1)
+        for alone in set((sizes == 1).tolist()):
+            chosen = (sizes == 1) == alone
+            plan = self._plan_for_single(batch[chosen, 0]) if alone else self._plan
+            narrow = chosen & (sizes <= self._tree_size)
+            rest = chosen & ~narrow
+            scores[narrow] = [self._score_by_tree(plan, [*s]) for s in to_subsets(batch[narrow])]
+            scores[rest] = cv_knn.score(self._table, plan, self._scoring, batch[rest])
         return scores
 
-    def _score_by_tree(self, columns: list[int]) -> float:
-        table, plan, scoring = self._arguments
-        X = table.columns[columns].T[table.positions]
+    def explain_failure(self, subset: Subset) -> str:
+        return (
+            f"the {self._plan.distance.name} metric cannot tell rows apart on these columns. "
+            "Choose more columns or another metric, such as manhattan"
+        )
+
+    def _plan_for_single(self, columns: NDArray[np.int32]) -> Plan:
+        """Scale these columns as StandardScaler scales a table of one column.
+
+        NumPy sums such a table pairwise. That moves only the last bit, but the last bit decides
+        between two neighbours at equal steps on either side of a rounded measurement.
+        """
+        table, plan = self._table, self._plan
+        centres, scales = plan.centres.copy(), plan.scales.copy()
+        lines = table.columns[columns]
+        for fold, (train, _) in enumerate(self._folds):
+            values = lines.take(table.positions[train], axis=1)
+            means = values.mean(axis=1)
+            values -= means[:, None]
+            squares = (values**2).sum(axis=1) - values.sum(axis=1) ** 2 / len(train)
+            if self._scaling.with_mean:
+                centres[fold, columns] = means
+            if self._scaling.with_std:
+                varies = table.variances[fold, columns] > 0
+                scales[fold, columns[varies]] = np.sqrt(squares[varies] / len(train))
+        return plan._replace(centres=centres, scales=scales)
+
+    def _score_by_tree(self, plan: Plan, columns: list[int]) -> float:
+        """Score a narrow subset of a tall table by KNNClassifier's own search."""
+        X = self._table.columns[columns].T[self._table.positions]
+        n_classes = self._scoring.counts.shape[1]
         weights = "distance" if plan.by_distance else "uniform"
         shares = []
         for fold, (train, test) in enumerate(self._folds):
-            Z = (X - plan.centres[fold, columns]) / table.scales[fold, columns]
+            Z = (X - plan.centres[fold, columns]) / plan.scales[fold, columns]
             found, rows = nearest_rows(Z[train], Z[test], plan.k, plan.distance)
-            shares.append(vote(found, self._y[train[rows]], scoring.counts.shape[1], weights))
-        return scoring.score([self._y[test] for _, test in self._folds], shares)
+            shares.append(vote(found, self._y[train[rows]], n_classes, weights))
+        return self._scoring.score([self._y[test] for _, test in self._folds], shares)
 
 
 class _HammingScorer(_NeighboursScorer):
     """Fails the subsets on which KNNClassifier would warn: mostly continuous columns."""
 
-    def __init__(
-        self, table: FoldedTable, plan: Plan, scoring: Scoring, continuous: NDArray[np.bool_]
-    ) -> None:
-        super().__init__(table, plan, scoring)
-        self._leanings = np.append(np.where(continuous, 1, -1), 0)  # The last is for padding.
+    def __init__(self, model: Neighbours, X: NDArray[np.float64], *others: Any) -> None:
+        # Only equality counts, and whole numbers stay distinct in float32.
+        numbers = np.column_stack([np.unique(x, return_inverse=True)[1] for x in X.T])
+        super().__init__(model._replace(scaling=Scaling()), numbers.astype(np.float64), *others)
+        self._leanings = np.append(np.where(looks_continuous(X), 1, -1), 0)  # 0 for the padding
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
         scores = np.full(len(batch), np.nan)
@@ -152,3 +153,11 @@ class _HammingScorer(_NeighboursScorer):
             "the hamming metric cannot tell rows apart: it only counts unequal values, and most "
             "of these columns look continuous. Choose another metric, such as manhattan"
         )
+
+
+def looks_continuous(X: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return, per column, whether its values seldom repeat."""
+    sample = np.sort(X[:: -(-len(X) // 128)], axis=0)
+    varied = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= len(sample) / 2
+    # A few whole numbers can all differ and still be categories.
+    return varied & ((sample != np.rint(sample)).any(axis=0) | (len(sample) > 32))
