@@ -326,8 +326,8 @@ cdef double try_bound(
     """Step on from the forecast until the bound passes `limit`, or clearly never will."""
     cdef Py_ssize_t target, attempt
     cdef Logistic* model
-    cdef double proved = 0, promised, reached, gain
-    cdef bint fresh = False
+    cdef double proved = 0, reached = 0, promised, gain
+    cdef bint fresh = False, outdated = False
     # Without a ridge the dual point must be feasible to rounding, which takes exact Newton steps.
     cdef bint always_fresh = self.ridge == 0 or family.n_columns <= CHEAP_HESSIAN
     self.n_fits += self.n_targets
@@ -341,14 +341,17 @@ cdef double try_bound(
             reached += self.losses[target] + share_ridge(self, family, model, model.coef)
         if reached < limit:
             break
-        if always_fresh or attempt >= 3 or reached - expected > gain / 2 + 2:
+        if always_fresh or outdated or attempt >= 3 or reached - expected > gain / 2 + 2:
             refresh_hessians(self, family)
             fresh = True
         expected = forecast(self, family, &promised)
+        outdated = False
         if expected > limit:
             proved = max(proved, proven_bound(self, family))
             if proved > limit:
                 return proved
+            # A step with an old Hessian closes about three quarters of such a gap.
+            outdated = not fresh and expected - proved > 4 * (expected - limit)
         elif promised < 1e-3 or (expected + promised / 2 + 0.5 < limit and not family.single):
             break
     if (fresh or self.ridge == 0) and not family.single and slot[0] + 1 < MAX_ANCHORS:

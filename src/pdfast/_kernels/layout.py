@@ -25,3 +25,11 @@ def padded(array: NDArray, dtype: DTypeLike) -> NDArray:
     result = aligned_zeros((*array.shape[:-1], length + -length % ROW_BLOCK), dtype)
     result[..., :length] = array
     return result
+
+
+def take_aligned(array: NDArray, rows: NDArray[np.intp], dtype: DTypeLike) -> NDArray:
+    """Return `padded(array[rows], dtype)` for a padded array, without the large copy between."""
+    result = aligned_zeros((len(rows), array.shape[1]), dtype)
+    for start in range(0, len(rows), 32):
+        result[start : start + 32] = array[rows[start : start + 32]]
+    return result

@@ -62,7 +62,8 @@ def check_features(X: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
     if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
         values = np.array(table, dtype=np.float64, order="C")
     else:
-        values = _numbers(table if isinstance(table, pd.DataFrame) else np.asarray(table), names)
+        frame = table if isinstance(table, pd.DataFrame) else pd.DataFrame(np.asarray(table))
+        values = _numbers(frame, names)
     if not np.isfinite(values).all():
         column, row = np.argwhere(~np.isfinite(values.T))[0]
         fault = "a missing value (NaN)" if np.isnan(values[row, column]) else "an infinite value"
@@ -73,8 +74,7 @@ def check_features(X: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
     return values, names
 
 
-def _numbers(table: Any, names: tuple[str, ...]) -> NDArray[np.float64]:
-    frame = pd.DataFrame(table)
+def _numbers(frame: pd.DataFrame, names: tuple[str, ...]) -> NDArray[np.float64]:
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "biuf":
             continue

@@ -16,7 +16,7 @@ Task = Any
 class Executor:
     """Runs each task at once in the calling thread. Subclasses run them elsewhere."""
 
-    shortest_task = 0.005
+    shortest_task = 0.01
     """Seconds: long beside the cost of starting a task."""
     longest_task = 0.1
     """Seconds: short beside a user's patience."""

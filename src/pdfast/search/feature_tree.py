@@ -7,7 +7,7 @@ The tree decides only how fast a search is, never what it finds.
 import numpy as np
 from numpy.typing import NDArray
 
-from pdfast._kernels.layout import padded
+from pdfast._kernels.layout import padded, take_aligned
 from pdfast._kernels.tree_walk32 import weighted_gram
 from pdfast.criteria.design import Design
 
@@ -37,7 +37,7 @@ class _TreeBuilder:
     def __init__(
         self, design: Design, chosen: NDArray[np.intp], strengths: NDArray[np.float64]
     ) -> None:
-        self.Z = padded(design.columns, np.float32)[chosen + 1]
+        self.columns, self.rows = design.columns, chosen + 1
         self.weights = padded(np.full(design.n_rows, 1 / design.n_rows), np.float32)
         self.leaf_strengths = strengths.astype(np.float32)
         self.strengths = strengths.tolist()
@@ -46,10 +46,12 @@ class _TreeBuilder:
     def build(self, leaves: NDArray[np.intp], limit: int) -> int:
         if len(leaves) == 1:
             return int(leaves[0])
-        Z, strengths = padded(self.Z[leaves], np.float32), self.leaf_strengths[leaves]
+        Z = take_aligned(self.columns, self.rows[leaves], np.float32)
+        strengths = self.leaf_strengths[leaves]
         if len(leaves) > limit:
             likeness = np.abs(np.einsum("ji,i->j", Z, Z[strengths.argmax()] * self.weights))
             halves = np.array_split(leaves[np.argsort(likeness + strengths)], 2)
+            del Z
             return self._join(*(self.build(half, limit) for half in halves))
 
         # SciPy's clustering takes longer to import than many searches take to run.
@@ -57,7 +59,9 @@ class _TreeBuilder:
         from scipy.spatial.distance import squareform
 
         correlations = weighted_gram(Z, self.weights, np.ones_like(self.weights))[:, : len(Z)]
-        gaps = STRENGTH_WEIGHT * np.square(strengths - strengths[:, None]) - np.abs(correlations)
+        gaps = strengths - strengths[:, None]
+        gaps *= STRENGTH_WEIGHT * gaps
+        gaps -= np.abs(correlations, out=correlations)
         nodes = leaves.tolist()
         merges = linkage(squareform(gaps, checks=False) + 2, "complete")
         for first, second in merges[:, :2].astype(int).tolist():

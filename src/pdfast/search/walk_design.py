@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdfast._kernels import tree_walk32, tree_walk64
-from pdfast._kernels.layout import padded
+from pdfast._kernels.layout import padded, take_aligned
 from pdfast.criteria.design import Design
 
 FLOAT32_LIMIT = 100_000
@@ -39,7 +39,7 @@ class WalkDesign(Design):
         """Keep the columns in `order`. The references remove `gain_share` of the null loss."""
         single = max(1.0, 1 / design.ridge if design.ridge else np.inf) * design.n_rows
         dtype = np.float32 if single <= FLOAT32_LIMIT else np.float64
-        columns = padded(design.columns[np.r_[0, np.array(order) + 1]], dtype)
+        columns = take_aligned(design.columns, np.array([-1, *order]) + 1, dtype)
         signs, weights = padded(design.signs, dtype), padded(design.weights, dtype)
         sides = np.concatenate([signs > 0, signs < 0]) * weights
         means = np.einsum("ji,si->sj", columns[1:], sides / sides.sum(axis=1, keepdims=True))
