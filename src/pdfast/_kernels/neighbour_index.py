@@ -1,6 +1,6 @@
 """Training rows arranged for the exact search of neighbours.pyx."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,19 +16,31 @@ Indices = NDArray[np.intp]
 _ANGULAR = ("cosine", "correlation")
 _TREE_ROWS = 2048  # below this, screening every row costs no more than descending a tree
 _SAMPLE_ROWS = 15
-# Work is queries x rows x columns. Ten million of it take about 0.1 ms.
-_LEAST_WORK, _MOST_WORK = 30_000_000, 3_000_000_000
+# The unit of work is one column of one pair under euclidean: 100 million take about a millisecond.
+_COLUMN_WORK = {"chebyshev": 2, "hamming": 3, "minkowski": 20}
+_NEIGHBOUR_WORK = 10_000
+_LEAST_WORK, _MOST_WORK = 80_000_000, 5_000_000_000
 _MOST_CELLS = 500_000
 
 
-class Prepared(NamedTuple):
+@dataclass(eq=False)
+class Prepared:
     """Rows in the forms that the kernel reads."""
 
-    rows: Floats  # what exact distances are measured on
-    squares: Floats | None  # their squared lengths, under cosine and correlation
-    coordinates: Singles  # what the screen totals
-    offsets: Singles | None  # each row's own part of a euclidean or manhattan total
-    whole: bool  # whether the screen is free of rounding, so that it can tell a tie
+    rows: Floats
+    """What exact distances are measured on."""
+    squares: Floats | None
+    """Their squared lengths, under cosine and correlation."""
+    coordinates: Singles
+    """What the screen totals."""
+    whole: bool
+    """Whether the screen is free of rounding, so that it can tell a tie."""
+    offsets: Singles | None = None
+    """Each row's own part of a euclidean or manhattan total."""
+    pairs: NDArray[np.int32] | None = None
+    """For a euclidean screen, the coordinates as int16, two to a cell."""
+    factors: Singles | None = None
+    """What each row's int16 values count in."""
 
 
 class NeighbourIndex:
@@ -39,19 +51,21 @@ class NeighbourIndex:
         self.screen = _screen_for(distance)
         self.centre, self.scale = self._frame(rows)
         n_rows, n_columns = rows.shape
-        self.panels = _aligned_zeros(n_rows + -n_rows % layout.PANEL_ROWS, n_columns)
-        self.rows, self.squares, _, self.offsets, self.whole = self._prepare(rows, self.panels)
+        coordinates = _aligned_zeros(n_rows + -n_rows % layout.PANEL_ROWS, n_columns)
+        self.training = self._prepare(rows, coordinates)
 
         self.order = np.arange(n_rows)  # the row at each place in the panels
         self.boxes = self.node_first_rows = None
         if n_columns <= layout.TREE_COLUMNS and n_rows >= _TREE_ROWS:
-            self.order, self.boxes, self.node_first_rows = layout.build_tree(self.panels[:n_rows])
-            for values in (self.panels, self.offsets):
-                if values is not None:
-                    values[:n_rows] = values.take(self.order, axis=0)
+            self.order, self.boxes, self.node_first_rows = layout.build_tree(coordinates[:n_rows])
+            coordinates[:n_rows] = coordinates.take(self.order, axis=0)
         starts = np.arange(0, n_rows, layout.PANEL_ROWS)
         self.panel_first_rows = np.minimum.reduceat(self.order, starts)
-        layout.pack_panels(self.panels)
+
+        self._expand(self.training)
+        for cells in (coordinates, self.training.pairs):
+            if cells is not None:
+                layout.pack_panels(cells.view(np.uint32))
 
     def search(
         self,
@@ -66,15 +80,19 @@ class NeighbourIndex:
         """
         queries = np.ascontiguousarray(queries, np.float64)
         prepared = self._prepare(queries, np.empty(queries.shape, np.float32))
+        self._expand(prepared)
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         neighbours.search(self, prepared, row_groups, query_groups, distances, indices)
         return distances, indices
 
-    def parts(self, n_queries: int, n_threads: int) -> list[slice]:
+    def parts(self, n_queries: int, k: int, n_threads: int) -> list[slice]:
         """Cut queries into runs that end quickly, take little memory and are worth a thread."""
-        work = self.rows.size * (20 if self.screen.name == "minkowski" else 1)
-        longest = min(_MOST_WORK // work, _MOST_CELLS // self.rows.shape[1])
-        size = min(max(-(-n_queries // n_threads), _LEAST_WORK // work), max(longest, 24))
+        rows = self.training.rows
+        work = rows.size * _COLUMN_WORK.get(self.distance.name, 1) + k * _NEIGHBOUR_WORK
+        size = max(-(-n_queries // n_threads), _LEAST_WORK // work)
+        # A tree's queries are quick however many rows it has.
+        shortest = 1 if self.boxes is None else 48
+        size = max(min(size, _MOST_WORK // work, _MOST_CELLS // rows.shape[1]), shortest)
         size += -size % neighbours.TILE_QUERIES
         return [slice(start, start + size) for start in range(0, n_queries, size)]
 
@@ -100,12 +118,18 @@ class NeighbourIndex:
             layout.write_hashes(rows, coordinates)
         else:
             layout.write_coordinates(rows, squares, self.centre, self.scale, coordinates)
-        offsets = None
-        if self.screen.name in ("euclidean", "manhattan"):
-            offsets = layout.offsets(coordinates, self.screen.name == "manhattan")
         # Chebyshev distances between whole numbers tie by the thousand.
         whole = self.distance.name == "chebyshev" and _is_whole(rows[0]) and _is_whole(rows)
-        return Prepared(rows, squares, coordinates, offsets, whole)
+        return Prepared(rows, squares, coordinates, whole)
+
+    def _expand(self, prepared: Prepared) -> None:
+        coordinates = prepared.coordinates
+        if self.screen.name == "manhattan":
+            prepared.offsets = layout.manhattan_offsets(coordinates)
+        elif self.screen.name == "euclidean":
+            cells = _aligned_zeros(len(coordinates), (coordinates.shape[1] + 1) // 2)
+            prepared.offsets, prepared.factors = layout.quantise(coordinates, cells.view(np.int16))
+            prepared.pairs = cells.view(np.int32)
 
 
 def nearest_rows(

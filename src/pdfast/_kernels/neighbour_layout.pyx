@@ -1,10 +1,10 @@
 """Prepare rows for the neighbour search: directions, float32 coordinates, panels and a k-d tree."""
 
 from libc.math cimport INFINITY, frexp, ldexp, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from pdfast._kernels.distances cimport Angular, Chebyshev, Manhattan
+from pdfast._kernels.distances cimport Angular, Chebyshev, Euclidean, Manhattan
 from pdfast._kernels.neighbour_exact cimport row_total
 from pdfast._kernels.neighbour_order cimport Key, select_key
 
@@ -79,39 +79,62 @@ def write_hashes(const double[:, ::1] rows, float[:, ::1] coordinates_out):
                 coordinates_out[i, j] = <int>((bits ^ bits >> 32) * 0x9E3779B97F4A7C15ULL >> 40)
 
 
-def offsets(const float[:, ::1] coordinates, bint manhattan):
-    """Return each row's own part of a total, less the most that the screen can round off.
-
-    (a - b)^2 / 2 = a^2 / 2 + b^2 / 2 - a b, and |a - b| = -a - b + 2 max(a, b).
-    """
+def manhattan_offsets(const float[:, ::1] coordinates):
+    """Return each row's own part of |a - b| = -a - b + 2 max(a, b), less the screen's rounding."""
     cdef Py_ssize_t i, j, n = coordinates.shape[1]
-    cdef float[::1] out = np.empty(coordinates.shape[0], np.float32)
+    cdef float[::1] offsets = np.empty(coordinates.shape[0], np.float32)
     cdef double[::1] row = np.empty(n)
     cdef const double[::1] zeros = np.zeros(n), ones = np.ones(n)
-    cdef double rounding = (n + 5) * ldexp(1, -24)
     with nogil:
         for i in range(coordinates.shape[0]):
             for j in range(n):
                 row[j] = coordinates[i, j]
-            if manhattan:
-                out[i] = (
-                    -row_total(Angular(0), &row[0], &ones[0], n)
-                    - 3 * rounding * row_total(Manhattan(0), &row[0], &zeros[0], n)
-                )
-            else:
-                out[i] = (0.5 - rounding) * row_total(Angular(0), &row[0], &row[0], n)
-    return out.base
+            offsets[i] = -row_total(Angular(0), &row[0], &ones[0], n) - (
+                3 * (n + 5) * 2.0**-24 * row_total(Manhattan(0), &row[0], &zeros[0], n)
+            )
+    return offsets.base
 
 
-def pack_panels(float[:, ::1] coordinates):
-    """Transpose each PANEL rows in place."""
-    cdef Py_ssize_t number, i, j, n_columns = coordinates.shape[1]
-    cdef float[:, ::1] rows = np.empty((PANEL, n_columns), np.float32)
-    cdef float* panel
+def quantise(const float[:, ::1] coordinates, int16_t[:, ::1] whole_out):
+    """Round each row to int16 multiples of a step of its own. Return offsets and factors.
+
+    For rows a and b, offset[a] + offset[b] - factor[a] factor[b] (whole[a] . whole[b]) is at most
+    their squared distance. If rounding moves them by e and f, to a distance R, then for any t > 0
+    the squared distance is at least (R^2 - 2 (1 + 1 / t) (e^2 + f^2)) / (1 + t).
+    """
+    cdef Py_ssize_t i, j, n = coordinates.shape[1]
+    cdef float[::1] offsets = np.empty(coordinates.shape[0], np.float32)
+    cdef float[::1] factors = np.empty(coordinates.shape[0], np.float32)
+    cdef double[::1] row = np.empty(n), rounded = np.empty(n)
+    cdef double step, per_step, square, moved, t = 0.002
+    cdef int whole
     with nogil:
-        for number in range(coordinates.shape[0] // PANEL):
-            panel = &coordinates[number * PANEL, 0]
-            memcpy(&rows[0, 0], panel, PANEL * n_columns * sizeof(float))
+        for i in range(coordinates.shape[0]):
+            for j in range(n):
+                row[j] = coordinates[i, j]
+            # A length of 32,000 steps keeps each value in int16 and each dot product in int32.
+            step = sqrt(row_total(Angular(0), &row[0], &row[0], n)) / 32000
+            per_step = 1 / step if step else 0
+            for j in range(n):
+                whole = <int>(row[j] * per_step + 32768.5) - 32768
+                whole_out[i, j], rounded[j] = whole, whole * step
+            square = row_total(Angular(0), &rounded[0], &rounded[0], n)
+            moved = row_total(Euclidean(2), &row[0], &rounded[0], n)
+            # 2^-20 of the square covers the few float32 operations that finish a total.
+            offsets[i] = (square * (1 - 2.0**-20) - 2 * (1 + 1 / t) * moved) / (1 + t)
+            factors[i] = step * sqrt(2 / (1 + t))
+    return offsets.base, factors.base
+
+
+def pack_panels(uint32_t[:, ::1] cells):
+    """Transpose each PANEL rows of four-byte cells in place."""
+    cdef Py_ssize_t number, i, j, n_columns = cells.shape[1]
+    cdef uint32_t[:, ::1] rows = np.empty((PANEL, n_columns), np.uint32)
+    cdef uint32_t* panel
+    with nogil:
+        for number in range(cells.shape[0] // PANEL):
+            panel = &cells[number * PANEL, 0]
+            memcpy(&rows[0, 0], panel, PANEL * n_columns * sizeof(uint32_t))
             for j in range(n_columns):
                 for i in range(PANEL):
                     panel[j * PANEL + i] = rows[i, j]

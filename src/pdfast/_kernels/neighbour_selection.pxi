@@ -2,8 +2,8 @@
 
 
 cdef struct Table:
-    # The training rows. NeighbourIndex documents the arrays.
-    Py_ssize_t n_rows, n_columns, n_panels, k
+    # The training rows. neighbour_index.py documents the arrays.
+    Py_ssize_t n_rows, n_columns, n_pairs, n_panels, k
     Py_ssize_t most_pending  # screened panels that a query collects before it measures any row
     int code, screen_code
     double p, scale
@@ -13,6 +13,8 @@ cdef struct Table:
     const Py_ssize_t* groups
     const float* panels
     const float* offsets
+    const float* factors
+    const int32_t* pairs
     const Py_ssize_t* order
     const Py_ssize_t* panel_first_rows
     const float* boxes
@@ -23,7 +25,8 @@ cdef struct Query:
     const double* row
     const float* coordinates
     double square
-    float offset
+    const int32_t* pairs
+    float offset, factor
     Py_ssize_t group
     double slack  # how far rounding to float32 can have changed a difference in one column
     float limit  # a row whose screened total reaches this is farther than the k-th

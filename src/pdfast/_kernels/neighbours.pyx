@@ -7,7 +7,7 @@ distances alone decide. On few columns, a k-d tree skips whole boxes of rows by 
 """
 
 from libc.math cimport INFINITY, pow, sqrt
-from libc.stdint cimport uint64_t
+from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from pdfast._kernels.distances cimport (
@@ -26,6 +26,11 @@ import numpy as np
 cdef extern from "neighbours.h" nogil:
     int count_bits(unsigned mask)
     int lowest_bit(uint64_t mask)
+    ctypedef int ivec "i32_vec"
+    ivec isplat "i32_splat"(int32_t x)
+    ivec iload "i32_load"(const int32_t* source)
+    vec to_floats "i32_to_floats"(ivec v)
+    ivec pair_products(ivec a, ivec b)
     float lane_max "f32_lane_max"(vec v)
 
 cdef float LARGEST_TOTAL = 1e37
@@ -38,80 +43,101 @@ cdef enum:
 
 TILE_QUERIES = TILE
 
+# Tags, each of which gets its own compiled loop.
 cdef struct OneQuery:
     char unused
 cdef struct FullTile:
     char unused
-cdef struct ExpandedTile:
+cdef struct Direct:
+    char unused
+cdef struct Expanded:
     char unused
 
 ctypedef fused Height:
     OneQuery
     FullTile
-    ExpandedTile
+
+ctypedef fused Form:
+    Direct
+    Expanded
 
 
 cdef struct Plan:
     # What the search has learnt of the data. It changes the time taken, never the answer.
     Py_ssize_t credit  # nodes that the tree may still visit before a scan would have been quicker
-    bint expand  # whether expanded tiles rule out enough rows
+    bint expand  # whether the expanded form rules out enough rows
 
 
 cdef void screen(
-    Metric metric, Height _height, const Table* table, Query* queries, Py_ssize_t panel
+    Metric metric, Form _form, Height _height, const Table* table, Query* queries, Py_ssize_t panel
 ) noexcept nogil:
     """Total one panel for one query or for TILE of them, and keep what may hold a neighbour.
 
-    An expanded tile starts from the rows' offsets and spends one operation less on each column,
-    for a wider allowance for rounding. It is for euclidean and manhattan totals.
+    The expanded form, for euclidean and manhattan, leaves each row's own part to its offset. It
+    takes fewer operations but allows for more rounding: see `quantise` and `manhattan_offsets`.
     """
+    cdef bint paired = Form is Expanded and Metric is Euclidean
     cdef int height = 1 if Height is OneQuery else TILE
     cdef int width = 4 if LANES == 16 or Height is OneQuery else 2  # vectors: what registers allow
-    cdef Py_ssize_t j, n_columns = table.n_columns
+    cdef Py_ssize_t j, place, n = table.n_pairs if paired else table.n_columns
     cdef int q, v, part
     cdef vec[TILE][4] totals
-    cdef vec[4] values
-    cdef vec value, lowest
-    cdef const float* column
-    cdef const float* coordinates = queries.coordinates
+    cdef ivec[TILE][4] dots
+    cdef vec own, other, lowest
     cdef float* target
     cdef unsigned hits = 0
     for part in range(PANEL // (width * LANES)):
         for q in range(height):
             for v in range(width):
-                totals[q][v] = splat(0)
-                if Height is ExpandedTile:
-                    totals[q][v] = splat(queries[q].offset) + load(
-                        table.offsets + panel * PANEL + (part * width + v) * LANES
-                    )
-        column = table.panels + panel * n_columns * PANEL + part * width * LANES
-        for j in range(n_columns):
-            for v in range(width):
-                values[v] = load(column + j * PANEL + v * LANES)
+                totals[q][v], dots[q][v] = splat(0), isplat(0)
+        for j in range(n):
             for q in range(height):
-                value = splat(coordinates[q * n_columns + j])
                 for v in range(width):
-                    if Height is ExpandedTile and Metric is Euclidean:
-                        totals[q][v] -= value * values[v]
-                    elif Height is ExpandedTile:
-                        totals[q][v] += splat(2) * vmax(value, values[v])
+                    place = (panel * n + j) * PANEL + (part * width + v) * LANES
+                    if paired:
+                        dots[q][v] += pair_products(
+                            isplat(queries.pairs[q * n + j]), iload(table.pairs + place)
+                        )
+                        continue
+                    own, other = splat(queries.coordinates[q * n + j]), load(table.panels + place)
+                    if Form is Expanded:
+                        totals[q][v] += splat(2) * vmax(own, other)
                     else:
-                        totals[q][v] = combine(metric, totals[q][v], term(metric, value, values[v]))
+                        totals[q][v] = combine(metric, totals[q][v], term(metric, own, other))
+        if Form is Expanded:
+            for q in range(height):
+                for v in range(width):
+                    place = panel * PANEL + (part * width + v) * LANES
+                    own = splat(queries[q].offset) + load(table.offsets + place)
+                    if paired:
+                        other = splat(queries[q].factor) * load(table.factors + place)
+                        totals[q][v] = own - other * to_floats(dots[q][v])
+                    else:
+                        totals[q][v] += own
         for q in range(height):
             target = queries[q].pending + queries[q].n_pending * PANEL + part * width * LANES
             lowest = splat(INFINITY)
             for v in range(width):
-                value = totals[q][v]
-                if Height is ExpandedTile and Metric is Euclidean:
-                    value += value
-                elif Metric is Minkowski:
-                    value = vmin(value, splat(LARGEST_TOTAL))
-                store(target + v * LANES, value)
-                lowest = vmin(lowest, value)
+                if Metric is Minkowski:
+                    totals[q][v] = vmin(totals[q][v], splat(LARGEST_TOTAL))
+                store(target + v * LANES, totals[q][v])
+                lowest = vmin(lowest, totals[q][v])
             hits |= (less_mask(lowest, splat(queries[q].limit)) != 0) << q
     while hits:
         keep(table, queries + lowest_bit(hits), panel)
         hits &= hits - 1
+
+
+cdef inline void screen_batch(
+    Metric metric, Form form, const Table* table, Query* queries, Py_ssize_t count, Py_ssize_t panel
+) noexcept nogil:
+    cdef Py_ssize_t q = 0
+    if Metric is not Minkowski:  # a power needs the registers for itself
+        while q + TILE <= count:
+            screen(metric, form, FullTile(0), table, queries + q, panel)
+            q += TILE
+    for q in range(q, count):
+        screen(metric, form, OneQuery(0), table, queries + q, panel)
 
 
 cdef void keep(const Table* table, Query* query, Py_ssize_t panel) noexcept nogil:
@@ -137,17 +163,11 @@ cdef void scan(
 ) noexcept nogil:
     """Screen every panel for a batch of queries."""
     cdef Py_ssize_t panel, q, misses
-    cdef Py_ssize_t n_tiles = 0 if Metric is Minkowski else count // TILE  # powers need registers
     for panel in range(table.n_panels):
-        for q in range(n_tiles):
-            if Metric is Euclidean or Metric is Manhattan:
-                if plan.expand:
-                    screen(metric, ExpandedTile(0), table, queries + q * TILE, panel)
-                    continue
-            if Metric is not Minkowski:
-                screen(metric, FullTile(0), table, queries + q * TILE, panel)
-        for q in range(n_tiles * TILE, count):
-            screen(metric, OneQuery(0), table, queries + q, panel)
+        if (Metric is Euclidean or Metric is Manhattan) and plan.expand:
+            screen_batch(metric, Expanded(0), table, queries, count, panel)
+        else:
+            screen_batch(metric, Direct(0), table, queries, count, panel)
         if panel == table.n_panels - 1:
             for q in range(count):
                 settle(table, queries + q)
@@ -178,7 +198,7 @@ cdef Py_ssize_t descend(
 ) noexcept nogil:
     """Search the node of panels `begin` to `end`, nearer half first. Return the nodes visited."""
     if end - begin == 1:
-        screen(metric, OneQuery(0), table, query, begin)
+        screen(metric, Direct(0), OneQuery(0), table, query, begin)
         if query.n_pending * PANEL >= 4 * table.k:
             settle(table, query)
         return 1
@@ -211,6 +231,14 @@ cdef void search_batch(
         scan(metric, table, queries, count, plan)
 
 
+cdef const void* address(array):
+    """The data of a C-ordered array that outlives the call, or NULL for None."""
+    if array is None:
+        return NULL
+    cdef const unsigned char[::1] data = memoryview(array).cast("B")
+    return &data[0]
+
+
 def search(
     index,
     queries,
@@ -220,53 +248,53 @@ def search(
     Py_ssize_t[:, ::1] indices_out,
 ):
     """Fill in the neighbours of prepared queries, leaving out rows of a query's own group."""
-    cdef const double[:, ::1] rows = index.rows, query_rows = queries.rows
-    cdef const double[::1] squares = index.squares, query_squares = queries.squares
-    cdef const float[:, ::1] panels = index.panels, coordinates = queries.coordinates
-    cdef const float[::1] offsets = index.offsets, query_offsets = queries.offsets
-    cdef const Py_ssize_t[::1] order = index.order, panel_first_rows = index.panel_first_rows
-    cdef const float[:, :, ::1] boxes = index.boxes
-    cdef const Py_ssize_t[::1] node_first_rows = index.node_first_rows
+    training = index.training
     cdef Table table
-    table.n_rows = rows.shape[0]
-    table.n_columns = rows.shape[1]
-    table.n_panels = panel_first_rows.shape[0]
+    table.n_rows, table.n_columns = training.rows.shape
+    table.n_pairs = (table.n_columns + 1) // 2
+    table.n_panels = len(index.panel_first_rows)
     table.k = distances_out.shape[1]
-    table.code = index.distance.code
-    table.screen_code = index.screen.code
-    table.p = index.distance.p
-    table.scale = index.scale
-    table.exact_screen = index.whole and queries.whole
-    table.rows = &rows[0, 0]
-    table.squares = NULL if squares is None else &squares[0]
-    table.groups = NULL if row_groups is None else &row_groups[0]
-    table.panels = &panels[0, 0]
-    table.offsets = NULL if offsets is None else &offsets[0]
-    table.order = &order[0]
-    table.panel_first_rows = &panel_first_rows[0]
-    table.boxes = NULL if boxes is None else &boxes[0, 0, 0]
-    table.node_first_rows = NULL if boxes is None else &node_first_rows[0]
     table.most_pending = min(max(16, table.k // 2), table.n_panels)
+    table.code, table.screen_code = index.distance.code, index.screen.code
+    table.p, table.scale = index.distance.p, index.scale
+    table.exact_screen = training.whole and queries.whole
+    table.groups = NULL if row_groups is None else &row_groups[0]
+    table.rows = <const double*>address(training.rows)
+    table.squares = <const double*>address(training.squares)
+    table.panels = <const float*>address(training.coordinates)
+    table.offsets = <const float*>address(training.offsets)
+    table.factors = <const float*>address(training.factors)
+    table.pairs = <const int32_t*>address(training.pairs)
+    table.order = <const Py_ssize_t*>address(index.order)
+    table.panel_first_rows = <const Py_ssize_t*>address(index.panel_first_rows)
+    table.boxes = <const float*>address(index.boxes)
+    table.node_first_rows = <const Py_ssize_t*>address(index.node_first_rows)
 
-    size = min(<Py_ssize_t>BATCH, query_rows.shape[0])
-    # The spare places let each query start on a cache line, and in another cache set.
-    cdef float[:, ::1] pending = np.empty((size, table.most_pending * PANEL + 16), np.float32)
-    cdef Py_ssize_t[:, ::1] pending_panels = np.empty((size, table.most_pending), np.intp)
-    cdef unsigned char[:, ::1] found = np.empty((size, 2 * table.k * sizeof(Key)), np.uint8)
+    cdef const double[:, ::1] rows = queries.rows
+    cdef const double[::1] squares = queries.squares
+    cdef const float[:, ::1] coordinates = queries.coordinates
+    cdef const int32_t[:, ::1] pairs = queries.pairs
+    cdef const float[::1] offsets = queries.offsets, factors = queries.factors
+    cdef Py_ssize_t q, i, start = 0, count = min(<Py_ssize_t>BATCH, rows.shape[0])
+    # The 16 spare places let each query start on a cache line, and in another cache set.
+    cdef float[:, ::1] pending = np.empty((count, table.most_pending * PANEL + 16), np.float32)
+    cdef Py_ssize_t[:, ::1] pending_panels = np.empty((count, table.most_pending), np.intp)
+    cdef unsigned char[:, ::1] found = np.empty((count, 2 * table.k * sizeof(Key)), np.uint8)
     cdef Plan plan = Plan(credit=table.n_panels, expand=True)
     cdef Query[BATCH] batch
     cdef Query* query
-    cdef Py_ssize_t start = 0, q, i, count
     with nogil:
-        while start < query_rows.shape[0]:
-            count = min(<Py_ssize_t>BATCH, query_rows.shape[0] - start)
+        while start < rows.shape[0]:
+            count = min(count, rows.shape[0] - start)
             for q in range(count):
                 query, i = &batch[q], start + q
-                query.row, query.coordinates = &query_rows[i, 0], &coordinates[i, 0]
-                query.found = <Key*>&found[q, 0]
-                query.square = query_squares[i] if table.squares else 0
-                query.offset = query_offsets[i] if table.offsets else 0
+                query.row, query.coordinates = &rows[i, 0], &coordinates[i, 0]
+                query.square = squares[i] if table.squares else 0
+                query.offset = offsets[i] if table.offsets else 0
                 query.group = query_groups[i] if table.groups else 0
+                if table.pairs:
+                    query.pairs, query.factor = &pairs[i, 0], factors[i]
+                query.found = <Key*>&found[q, 0]
                 query.pending = <float*>((<size_t>&pending[q, 0] + 63) // 64 * 64)
                 query.pending_panels = &pending_panels[q, 0]
                 start_query(&table, query)

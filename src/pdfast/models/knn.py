@@ -211,7 +211,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             distances[part], indices[part] = index.search(queries[part], k, groups, own)
 
         n_threads = worker_count(self.n_jobs)
-        run_in_threads(search_part, index.parts(len(queries), n_threads), n_threads)
+        run_in_threads(search_part, index.parts(len(queries), k, n_threads), n_threads)
         return distances, indices
 
     def _vote(self, distances: Floats, indices: Indices) -> Floats:
@@ -226,7 +226,7 @@ def _check_count(n_neighbors: Any) -> int:
 
 def _warn_if_blind(index: NeighbourIndex) -> None:
     """Warn where the metric gives most pairs of rows one and the same distance."""
-    name, rows = index.distance.name, index.rows
+    name, rows, squares = index.distance.name, index.training.rows, index.training.squares
     n_rows, n_columns = rows.shape
     reason = None
     if name == "hamming":
@@ -239,7 +239,7 @@ def _warn_if_blind(index: NeighbourIndex) -> None:
                 f"it only counts unequal values, and {continuous.sum()} of the {n_columns} "
                 "columns look continuous"
             )
-    elif index.squares is not None and not index.squares.any():
+    elif squares is not None and not squares.any():
         reason = "every row is " + ("zero" if name == "cosine" else "constant across its columns")
     elif (name, n_columns) in (("cosine", 1), ("correlation", 2)):
         reason = None if np.ptp(np.sign(rows[:, 0])) else "every row points the same way"
