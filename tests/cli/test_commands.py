@@ -217,7 +217,7 @@ def test_a_scheduler_gets_the_tasks(data):
 def test_evaluate_equals_the_library_and_keeps_the_files_labels(data):
     save(WORDS)
     expected = pdfast.evaluate(
-        pdfast.make_detector(), X, Y, groups=GROUPS, cv=3, random_state=4, n_jobs=1
+        pdfast.make_detector(random_state=4), X, Y, groups=GROUPS, cv=3, random_state=4, n_jobs=1
     )
     report = data(f"evaluate voices.csv {QUICK} --seed 4 --output answers.csv")["evaluation"]
     assert report["by_subject"] == pytest.approx(expected.by_subject)

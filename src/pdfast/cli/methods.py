@@ -84,7 +84,9 @@ def make_model(options: Namespace) -> Any:
     """Return an unfitted pipeline that fills empty cells, selects features and classifies."""
     name = model_name(options)
     if name == "detector":
-        return pdfast.make_detector(*given(options, "max_features").values())
+        return pdfast.make_detector(
+            *given(options, "max_features").values(), random_state=options.seed
+        )
 
     from sklearn.calibration import CalibratedClassifierCV
     from sklearn.impute import SimpleImputer
