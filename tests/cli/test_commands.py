@@ -89,11 +89,12 @@ class Page(HTMLParser):
         self.text += data
 
 
-def test_help_loads_no_heavy_library():
-    command = [sys.executable, "-X", "importtime", "-m", "pdfast", "select", "--help"]
+@pytest.mark.parametrize(("argument", "library"), [("--help", "numpy"), ("voices.csv", "sklearn")])
+def test_quick_commands_load_no_slow_library(argument, library):
+    command = [sys.executable, "-X", "importtime", "-m", "pdfast", "select", argument]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
-    assert "pdfast select --demo" in done.stdout
-    assert "numpy" not in done.stderr
+    assert "subsets" in done.stdout
+    assert library not in done.stderr
 
 
 @pytest.mark.parametrize("command", parser.SUMMARIES)
@@ -288,8 +289,7 @@ def test_predict_with_three_classes_and_no_subjects(data):
     assert first["predicted"] == max(shares, key=shares.get)
 
 
-def test_reproduce_offers_every_study_and_prints_it(data, data_folder):
-    assert set(parser.STUDIES) == set(pdfast.studies.NAMES)
+def test_reproduce_prints_a_study(data, data_folder):
     path = shlex.quote(str(data_folder / "parkinsons.data"))
     output = data(f"reproduce ldefs-mfnn {path} --quick --jobs 1 --report study.html")
     assert output["study"]
@@ -331,17 +331,20 @@ def test_the_report_is_whole_and_users_text_stays_text(text):
         assert not any(cell.startswith(tuple("=+-@")) for cell in cells)
 
 
-def test_existing_files_survive_a_failed_run(error, monkeypatch):
-    def fail(_):
+@pytest.mark.parametrize("step", ["commands._audit", "page.as_page"])
+def test_existing_files_survive_a_failed_run(capsys, monkeypatch, step):
+    def fail(*_):
         raise KeyError("late")
 
     for name in ("out.html", "out.csv"):
         Path(name).write_text("kept")
-    monkeypatch.setattr("pdfast.cli.commands.model_name", fail)
-    assert "--traceback" in error("evaluate voices.csv --report out.html --output out.csv")
+    monkeypatch.setattr(f"pdfast.cli.{step}", fail)
+    line = ["select", "voices.csv", "--report", "out.html", "--output", "out.csv"]
+    assert main(line) == 1
+    assert "--traceback" in capsys.readouterr().err
     assert Path("out.html").read_text() == Path("out.csv").read_text() == "kept"
     with pytest.raises(KeyError):
-        main(["evaluate", "voices.csv", "--traceback"])
+        main([*line, "--traceback"])
 
 
 @pytest.mark.parametrize(

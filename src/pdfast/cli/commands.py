@@ -1,4 +1,7 @@
-"""What each command does."""
+"""What each command does.
+
+Whatever loads scikit-learn or matplotlib is imported late: that takes longer than most searches.
+"""
 
 import os
 from argparse import Namespace
@@ -18,7 +21,6 @@ from pdfast.cli.methods import (
     workers,
 )
 from pdfast.cli.output import Output, Section
-from pdfast.cli.prediction import Rules, predict_subjects
 from pdfast.datasets import Table, make_voice_cohort, read_recordings, read_table
 from pdfast.execution.files import write_atomically
 
@@ -45,12 +47,13 @@ def run(options: Namespace, command_line: str) -> None:
             show()
         raise
     try:
-        if getattr(options, "output", None):
-            write_atomically(options.output, output.as_csv())
+        files = {path: output.as_csv() for path in given(options, "output").values()}
         if options.report:
             from pdfast.cli.page import as_page
 
-            write_atomically(options.report, as_page(output, table.source))
+            files[options.report] = as_page(output, table.source)
+        for path, content in files.items():
+            write_atomically(path, content)
     finally:  # A full disk must not cost the result, nor a closed pipe the files.
         show()
 
@@ -211,6 +214,8 @@ def _in_file_terms(report: Any, table: Table) -> Any:
 
 
 def predict(options: Namespace, table: Table, output: Output) -> None:
+    from pdfast.cli.prediction import predict_subjects
+
     new = read_recordings(
         options.new,
         like=table,
@@ -234,15 +239,16 @@ def _fit(options: Namespace, table: Table) -> Any:
 
 
 def _rules(model: Any) -> Section:
+    from pdfast.cli.prediction import Rules
+
     plots = [("membership_functions", variable) for variable in model[-1].to_system().inputs[:6]]
     notes = ["These rules were learned from the whole table."]
     return Section("rules", Rules(str(model[-1].rules())), notes, plots)
 
 
 def reproduce(options: Namespace, table: Table, output: Output) -> None:
-    study = pdfast.studies.reproduce(
-        options.name, table, quick=options.quick, n_jobs=options.jobs, progress=options.progress
-    )
+    with workers(options) as where:
+        study = pdfast.studies.reproduce(options.name, table, quick=options.quick, **where)
     output.sections.append(Section("study", study))
 
 

@@ -11,7 +11,6 @@ import pandas as pd
 
 from pdfast import __version__
 from pdfast.cli.parser import in_command_words
-from pdfast.evaluation.display import plain
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Output:
         content = {"version": __version__, "command": self.command_line}
         content |= {section.name: section.content.to_dict() for section in self.sections}
         notes = [note for section in self.sections for note in section.notes]
-        return json.dumps(plain(content | {"notes": notes}), indent=2)
+        return json.dumps(content | {"notes": notes}, indent=2)
 
     def as_csv(self) -> bytes:
         """Return the rows, with the byte-order mark that tells Excel of UTF-8."""

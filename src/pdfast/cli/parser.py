@@ -1,4 +1,4 @@
-"""The commands' options and help. Only the standard library is imported here."""
+"""The commands' options and help. Nothing imported here may load NumPy."""
 
 import re
 from argparse import (
@@ -10,12 +10,12 @@ from argparse import (
 from typing import Any, NoReturn
 
 from pdfast import __version__
+from pdfast.studies import NAMES as STUDIES
 
 SEARCHES = ("exhaustive", "beam", "genetic")
 CROSS_VALIDATED = ("logistic", "knn", "naive_bayes")
 CRITERIA = ("ldefs", "aic", "bic", "ebic", *CROSS_VALIDATED)
 MODELS = ("detector", "logistic", "svm", "knn", "mfnn")
-STUDIES = ("ldefs-mfnn", "smote-rfe-pca", "pdd-et", "knn-distances", "genetic-ensemble")
 
 SUMMARIES = {
     "select": "find the best small set of features",
@@ -108,7 +108,7 @@ def build_parser() -> ArgumentParser:
         _add_table(command)
         _add_output(command, csv=command is not reproduce)
     for command in (select, evaluate, reproduce):
-        _add_workers(command, cluster=command is not reproduce)
+        _add_workers(command)
     return parser
 
 
@@ -212,9 +212,8 @@ def _add_output(parser: ArgumentParser, *, csv: bool) -> None:
     add("--traceback", action="store_true", help="show where an error arose")
 
 
-def _add_workers(parser: ArgumentParser, *, cluster: bool) -> None:
+def _add_workers(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("where it runs").add_mutually_exclusive_group().add_argument
     add("--jobs", type=int, metavar="N", default=-1, help="cores to use (default: -1, for all)")
-    if cluster:
-        add("--workers", **_COUNT, help="start a local Dask cluster, bound to loopback")
-        add("--scheduler", metavar="ADDRESS", help="use this Dask cluster, as in tcp://host:8786")
+    add("--workers", **_COUNT, help="start a local Dask cluster, bound to loopback")
+    add("--scheduler", metavar="ADDRESS", help="use this Dask cluster, as in tcp://host:8786")
