@@ -177,14 +177,14 @@ def test_weighted_votes_survive_powers_that_underflow_float32():
     assert_twins(model, knn_twin(12, "minkowski", "distance", p=40), X, y, [(0,), (1,), (0, 1)])
 
 
-@pytest.mark.parametrize("name", ["naive_bayes", "logistic", "knn"])
+@pytest.mark.parametrize("estimator", ["naive_bayes", GaussianNB(), "logistic", "knn"])
 @pytest.mark.parametrize("scoring", ["balanced_accuracy", "neg_log_loss"])
-def test_a_score_does_not_depend_on_its_batch(name, scoring):
+def test_a_score_does_not_depend_on_its_batch(estimator, scoring):
     X, y = make_table(90, 70)
     subsets = [s for size in (1, 2, 3, 4) for s in itertools.combinations(range(7), size)]
     subsets += [tuple(range(size)) for size in (22, 23, 24, 25, 26, 30, 24, 70, 3)]
     subsets += random_subsets(70, [35] * 9)
-    scorer = prepare(name, X, y, scoring=scoring)
+    scorer = prepare(estimator, X, y, scoring=scoring)
     alone = [scorer.score(to_batch([subset]))[0] for subset in subsets]
     np.testing.assert_array_equal(scorer.score(to_batch(subsets)), alone)
     np.testing.assert_array_equal(scorer.score(to_batch(subsets[::-1])), alone[::-1])

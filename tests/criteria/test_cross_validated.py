@@ -257,7 +257,7 @@ def test_the_description_names_what_was_measured():
     )
 
 
-@pytest.mark.parametrize("estimator", [*SHORTHANDS, TweakedBayes()])
+@pytest.mark.parametrize("estimator", [*SHORTHANDS, GaussianNB(), TweakedBayes()])
 def test_pickles_and_threads_give_the_same_scores(estimator):
     scorer, batch = prepare(estimator, X, y), to_batch(SUBSETS)
     copy = pickle.loads(pickle.dumps(scorer))

@@ -1,8 +1,9 @@
 """Cross-validated Gaussian naive Bayes.
 
-`score` serves every case. When two classes stand behind a scaler, the smoothing is the same for
-every subset, so a row's log-odds is a sum of one fixed term per column. `log_odds_terms` tabulates
-those, and `score_sums` then only adds floats and counts signs.
+`score` serves every case, in float64. The labels of two classes need only the sign of each row's
+log-odds, which `score_log_odds` finds in float32. Behind a scaler, the smoothing is the same for
+every subset too, so the log-odds is a sum of one fixed term per column: `log_odds_terms` tabulates
+those, and `score_sums` only adds them.
 """
 
 import numpy as np
@@ -21,6 +22,7 @@ include "scoring.pxi"
 
 cdef enum:
     WORD = 64  # rows whose predictions fill one integer
+    IN_FLIGHT = 5  # vectors of log-odds summed side by side
 
 
 cdef struct Model:
@@ -181,27 +183,50 @@ cdef inline void add_lines(
         row += WORD
 
 
-cdef inline void mark_positive_sums(
-    const float* a, const float* b, Py_ssize_t n_words, uint64_t* signs_out, int* before_out
+cdef struct Signs:
+    Py_ssize_t n_words
+    uint64_t* bits  # set for each test row that is predicted to be of class 1
+    int* before  # per word, the bits set in earlier words
+
+
+cdef int signs_allocate(Signs* self, Py_ssize_t n_rows, Arena arena) except -1:
+    self.n_words = n_rows // WORD
+    self.bits = <uint64_t*>arena.take(self.n_words, sizeof(uint64_t))
+    self.before = <int*>arena.take(self.n_words, sizeof(int))
+    return 0
+
+
+cdef inline int bits_before(Signs signs, size_t row) noexcept nogil:
+    cdef uint64_t lower = (<uint64_t>1 << row % WORD) - 1
+    return signs.before[row // WORD] + count_bits(signs.bits[row // WORD] & lower)
+
+
+cdef inline double score_signs(
+    Tally* tally, Signs signs, const float* a, const float* b
 ) noexcept nogil:
-    """Set a bit for each row where a + b > 0, and count the bits before each word."""
-    cdef Py_ssize_t word, i
-    cdef uint64_t signs
+    """Return the score when the log-odds of the test rows of all folds are a + b."""
+    cdef Py_ssize_t word, row = 0, i
+    cdef uint64_t bits
     cdef vec total
-    cdef int before = 0
-    for word in range(n_words):
-        signs = 0
+    cdef int before = 0, end = 0, start, middle, fold
+    cdef double sheet[7]
+    for word in range(signs.n_words):
+        bits = 0
         for i in range(WORD // LANES):
             total = load(a + word * WORD + i * LANES) + load(b + word * WORD + i * LANES)
-            signs |= <uint64_t>less_mask(splat(0), total) << (i * LANES)
-        signs_out[word] = signs
-        before_out[word] = before
-        before += count_bits(signs)
-
-
-cdef inline int bits_before(const uint64_t* signs, const int* before, size_t row) noexcept nogil:
-    cdef uint64_t lower = (<uint64_t>1 << row % WORD) - 1
-    return before[row // WORD] + count_bits(signs[row // WORD] & lower)
+            bits |= <uint64_t>less_mask(splat(0), total) << (i * LANES)
+        signs.bits[word] = bits
+        signs.before[word] = before
+        before += count_bits(bits)
+    memset(sheet, 0, sizeof(sheet))
+    for fold in range(tally.n_folds):
+        start = end
+        row += tally.counts[2 * fold]
+        middle = bits_before(signs, row)
+        row += tally.counts[2 * fold + 1]
+        end = bits_before(signs, row)
+        add_binary_counts(tally, fold, middle - start, end - middle, sheet)
+    return sheet[0]
 
 
 def score_sums(const float[:, ::1] terms, scoring, const int[:, ::1] batch):
@@ -209,18 +234,17 @@ def score_sums(const float[:, ::1] terms, scoring, const int[:, ::1] batch):
     cdef Arena arena = Arena()
     cdef Tally tally
     tally_open(&tally, scoring, arena)
-    cdef Py_ssize_t n_rows = terms.shape[1], n_words = n_rows // WORD, width = batch.shape[1]
+    cdef Py_ssize_t n_rows = terms.shape[1], width = batch.shape[1]
     # Line j of `sums` holds the priors and j columns. Past `n_kept`, sums overwrite one line.
     cdef Py_ssize_t n_kept = min(width, 24), n_valid = 0, s, j, row
     cdef float* sums = <float*>arena.take((n_kept + 1) * n_rows, sizeof(float))
     cdef int* summed = <int*>arena.take(n_kept, sizeof(int))
-    cdef uint64_t* signs = <uint64_t*>arena.take(n_words, sizeof(uint64_t))
-    cdef int* before = <int*>arena.take(n_words, sizeof(int))
-    cdef double* sheet = <double*>arena.take(tally.sheet_size, sizeof(double))
+    cdef Signs signs
+    signs_allocate(&signs, n_rows, arena)
     scores = np.empty(batch.shape[0])
     cdef double[::1] scores_out = scores
     cdef const int* subset
-    cdef int last, fold, start, middle, end
+    cdef int last
     with nogil:
         memcpy(sums, &terms[terms.shape[0] - 1, 0], n_rows * sizeof(float))
         for s in range(batch.shape[0]):
@@ -238,17 +262,67 @@ def score_sums(const float[:, ::1] terms, scoring, const int[:, ::1] batch):
                     summed[j] = subset[j]
                     n_valid = j + 1
                 j += 1
-            mark_positive_sums(
-                sums + min(last, n_kept) * n_rows, &terms[subset[last], 0], n_words, signs, before
-            )
-            memset(sheet, 0, 7 * sizeof(double))
-            row = end = 0
+            row = min(last, n_kept) * n_rows
+            scores_out[s] = score_signs(&tally, signs, sums + row, &terms[subset[last], 0])
+    return scores
+
+
+cdef inline void write_log_odds(
+    const Model* model, const int* subset, int size, int fold, const float* values,
+    Py_ssize_t stride, Py_ssize_t n_rows, float* log_odds_out,
+) noexcept nogil:
+    cdef Py_ssize_t cell = 2 * fold, row = 0, i, j
+    cdef const double* means
+    cdef const double* precisions
+    cdef vec x, from_first, from_second
+    cdef vec totals[IN_FLIGHT]
+    while row < n_rows:
+        for i in range(IN_FLIGHT):
+            totals[i] = splat(<float>(model.constants[cell + 1] - model.constants[cell]))
+        for j in range(size):
+            means = model.means + subset[j] * model.n_cells + cell
+            precisions = model.precisions + j * model.n_cells + cell
+            for i in range(IN_FLIGHT):
+                x = load(values + subset[j] * stride + row + i * LANES)
+                from_first = x - splat(<float>means[0])
+                from_second = x - splat(<float>means[1])
+                totals[i] += from_first * splat(<float>precisions[0]) * from_first
+                totals[i] -= from_second * splat(<float>precisions[1]) * from_second
+        for i in range(IN_FLIGHT):
+            store(log_odds_out + row + i * LANES, totals[i])
+        row += IN_FLIGHT * LANES
+
+
+def score_log_odds(const float[:, ::1] values, gaussians, scoring, const int[:, ::1] batch):
+    """Return the score of each subset. The scoring must be of labels, and of two classes.
+
+    `values` has a line per column, over the test rows of all folds and two words of padding.
+    """
+    cdef Arena arena = Arena()
+    cdef Model model
+    cdef Tally tally
+    cdef Signs signs
+    cdef Py_ssize_t stride = values.shape[1], start, n_rows, s
+    model_open(&model, gaussians, batch.shape[1], arena)
+    tally_open(&tally, scoring, arena)
+    signs_allocate(&signs, stride - WORD, arena)
+    cdef const double[::1] log_priors = gaussians.log_priors
+    cdef float* log_odds = <float*>arena.take(stride, sizeof(float))
+    cdef const float* zeros = <float*>arena.take(stride, sizeof(float))
+    scores = np.empty(batch.shape[0])
+    cdef double[::1] scores_out = scores
+    cdef int size, fold
+    with nogil:
+        for s in range(batch.shape[0]):
+            size = subset_size(&batch[s, 0], batch.shape[1])
+            fit(&model, &batch[s, 0], size, &log_priors[0])
+            start = 0
             for fold in range(tally.n_folds):
-                start = end
-                row += tally.counts[2 * fold]
-                middle = bits_before(signs, before, row)
-                row += tally.counts[2 * fold + 1]
-                end = bits_before(signs, before, row)
-                add_binary_counts(&tally, fold, middle - start, end - middle, sheet)
-            scores_out[s] = sheet[0]
+                n_rows = fold_size(&tally, fold)
+                write_log_odds(
+                    &model, &batch[s, 0], size, fold, &values[0, start], stride, n_rows,
+                    log_odds + start,
+                )
+                start += n_rows
+            scores_out[s] = score_signs(&tally, signs, log_odds, zeros)
     return scores

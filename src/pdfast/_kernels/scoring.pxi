@@ -228,15 +228,18 @@ cdef inline void add_fold(
         start += count
 
 
-cdef inline void to_probabilities(const Tally* self, int fold, double* evidence) noexcept nogil:
+cdef inline void to_probabilities(Tally* self, int fold, double* evidence) noexcept nogil:
     """Normalise log-likelihoods in place, rounding to 0 and 1 where scikit-learn does.
 
-    Rows that round alike tie, which AUC can see.
+    Rows that round alike tie, which AUC can see. Of two classes, only the second's is needed.
     """
-    cdef Py_ssize_t n_rows = fold_size(self, fold), stride = self.stride, row = 0, c
+    cdef Py_ssize_t n_vectors = (fold_size(self, fold) + f64.LANES - 1) // f64.LANES
+    cdef Py_ssize_t stride = self.stride, row, v, c
+    cdef double* peaks = self.inside
     cdef f64.vec zero = f64.splat(0), one = f64.splat(1), low = f64.splat(-700)
     cdef f64.vec peak, others, leaders, total, x
-    while row < n_rows:
+    for v in range(n_vectors):
+        row = v * f64.LANES
         peak = f64.load(evidence + row)
         for c in range(1, self.n_classes):
             peak = f64.vmax(peak, f64.load(evidence + c * stride + row))
@@ -246,12 +249,19 @@ cdef inline void to_probabilities(const Tally* self, int fold, double* evidence)
             x = f64.vmax(f64.load(evidence + c * stride + row) - peak, f64.splat(-100))
             others += f64.where_less(x, zero, f64.vexp(x), zero)
             leaders += f64.where_less(x, zero, zero, one)
-        total = leaders + others
-        peak += f64.vlog(total) + (others - (total - leaders)) / total
-        for c in range(self.n_classes):
-            x = f64.load(evidence + c * stride + row) - peak
+        f64.store(peaks + row, peak)
+        f64.store(self.outside + row, others + (leaders - one))
+    for v in range(n_vectors):
+        row = v * f64.LANES
+        others = f64.load(self.outside + row)
+        total = one + others
+        x = f64.vlog(total) + (others - (total - one)) / total  # log(1 + others)
+        f64.store(peaks + row, f64.load(peaks + row) + x)
+    for c in range(self.n_classes == 2, self.n_classes):
+        for v in range(n_vectors):
+            row = v * f64.LANES
+            x = f64.load(evidence + c * stride + row) - f64.load(peaks + row)
             # vexp stops short of the subnormal numbers.
             total = f64.vexp(x + f64.where_less(x, low, f64.splat(100), zero))
             total *= f64.where_less(x, low, f64.splat(exp(-100)), one)
             f64.store(evidence + c * stride + row, total)
-        row += f64.LANES

@@ -1,5 +1,7 @@
 """Gaussian naive Bayes in native code."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ from numpy.typing import NDArray
 
 from pdfast._kernels import naive_bayes
 from pdfast._kernels.cv_moments import moments
-from pdfast._kernels.layout import padded
+from pdfast._kernels.layout import ROW_BLOCK, padded
 from pdfast.criteria.base import Batch, Scorer
 from pdfast.criteria.cv_table import FoldedTable, Scaling
 from pdfast.criteria.folds import Fold
@@ -46,9 +48,13 @@ class NaiveBayes(NamedTuple):
         """Fit every column in every fold."""
         table = FoldedTable.lay_out(problem.X, problem.y, folds, self.scaling.with_std)
         gaussians = self._fit(problem, folds, table)
-        if self.scaling.with_std and len(problem.classes) == 2 and scoring.needs_labels_only:
+        if len(problem.classes) > 2 or not scoring.needs_labels_only:
+            return _KernelScorer(naive_bayes.score, table, gaussians, scoring)
+        if self.scaling.with_std:
             return _SumScorer(naive_bayes.log_odds_terms(table, gaussians, scoring), scoring)
-        return _GeneralScorer(table, gaussians, scoring)
+        return _KernelScorer(
+            naive_bayes.score_log_odds, *_standardise(table, gaussians, folds), scoring
+        )
 
     def _fit(self, problem: Problem, folds: list[Fold], table: FoldedTable) -> Gaussians:
         X, y, n_classes = problem.X, problem.y, len(problem.classes)
@@ -75,14 +81,31 @@ def _by_column(cells: NDArray[np.float64]) -> NDArray[np.float64]:
     return lines
 
 
-class _GeneralScorer(Scorer):
+def _standardise(
+    table: FoldedTable, gaussians: Gaussians, folds: list[Fold]
+) -> tuple[NDArray[np.float32], Gaussians]:
+    """Return the test rows of all folds, and the same model, in units that float32 can hold."""
+    deviations = np.sqrt(np.where(table.variances > 0, table.variances, 1))
+    sides = []
+    for (_, test), centre, deviation in zip(folds, table.centres, deviations, strict=True):
+        z = (table.columns[:, np.sort(table.positions[test])].T - centre) / deviation
+        sides.append(z.clip(-1e12, 1e12).astype(np.float32))  # so that no square overflows
+    values = np.vstack([*sides, np.zeros((2 * ROW_BLOCK, len(table.columns)), np.float32)]).T
+    centres, factors = (
+        _by_column(np.repeat(a, 2, axis=0)) for a in (table.centres, 1 / deviations)
+    )
+    model = gaussians._replace(means=(gaussians.means - centres) * factors, units=gaussians.spreads)
+    return padded(values, np.float32), model
+
+
+class _KernelScorer(Scorer):
     budget = 5_000_000
 
-    def __init__(self, table: FoldedTable, gaussians: Gaussians, scoring: Scoring) -> None:
-        self._arguments = table, gaussians, scoring
+    def __init__(self, kernel: Callable[..., NDArray[np.float64]], *arguments: Any) -> None:
+        self._kernel = partial(kernel, *arguments)
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
-        return naive_bayes.score(*self._arguments, batch)
+        return self._kernel(batch)
 
 
 class _SumScorer(Scorer):
