@@ -60,8 +60,9 @@ def fetch_oxford(
 
     Examples
     --------
-    >>> fetch_oxford().X.shape  # doctest: +SKIP
-    (195, 22)
+    ::
+
+        assert fetch_oxford().X.shape == (195, 22)
     """
     return _fetch(OXFORD, data_home, download)
 
@@ -76,8 +77,9 @@ def fetch_istanbul(
 
     Examples
     --------
-    >>> fetch_istanbul().X.shape  # doctest: +SKIP
-    (756, 753)
+    ::
+
+        assert fetch_istanbul().X.shape == (756, 753)
     """
     return _fetch(ISTANBUL, data_home, download)
 
