@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pytest
 from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import (
     accuracy_score,
@@ -173,10 +174,28 @@ def test_size_weight_is_the_papers_equation():
     np.testing.assert_allclose(weighted, 0.8 * plain - 0.2 * np.array([1, 2, 3]) / 6)
 
 
-@pytest.mark.parametrize("name", SHORTHANDS)
-def test_no_columns_predict_the_commoner_class(name):
-    ours = scores(name, X, y, [(), (1, 2)], scoring="accuracy")
-    assert ours.tolist() == [pytest.approx(2 / 3), scores(name, X, y, [(1, 2)], scoring="accuracy")]
+def test_the_empty_model_is_the_dummy_classifier():
+    for name, (theirs,) in expected(DummyClassifier(), X, y, [(0,)], SCORINGS).items():
+        scorer = prepare("knn", X, y, scoring=name, size_weight=0.5)
+        assert scorer.empty_score == pytest.approx(theirs / 2)
+
+
+@pytest.mark.parametrize("subset", [(), (0, 6)])
+def test_kernels_never_see_a_column_outside_the_table(subset):
+    with pytest.raises(IndexError, match="from 0 to 5"):
+        scores("naive_bayes", X, y, [subset])
+
+
+def test_balanced_accuracy_on_folds_of_one_class_is_remarked_on(oxford):
+    def printed(**options):
+        criterion = CrossValidated("naive_bayes", LeaveOneGroupOut(), **options)
+        result = pdfast.exhaustive_select(
+            oxford.X, oxford.y, groups=oxford.groups, criterion=criterion, max_features=1
+        )
+        return str(result)
+
+    assert "pooled=True" in printed()
+    assert "pooled=True" not in printed(pooled=True)
 
 
 @pytest.mark.parametrize("model", [GaussianNB(), LogisticRegression(), KNeighborsClassifier()])

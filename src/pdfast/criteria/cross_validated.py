@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, clone
-from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import get_scorer_names
 from sklearn.naive_bayes import GaussianNB
@@ -36,6 +35,10 @@ _WORDS = {
     "roc_auc_ovr": "AUC",
     "neg_log_loss": "negative log loss",
 }
+_UNBALANCED = (
+    "Most test folds hold one class, where balanced accuracy is plain accuracy and favours the "
+    "commoner class. To balance it, pass pooled=True to CrossValidated."
+)
 
 
 class CrossValidated(BaseEstimator):
@@ -105,43 +108,34 @@ class CrossValidated(BaseEstimator):
         one_class_folds = bool(np.mean(np.count_nonzero(test_counts, axis=1) == 1) > 0.5)
         pooled = self._pools(one_class_folds)
 
-        model = None
+        model, fits, empty_score = None, None, None
         scoring: Scoring | Callable[..., float]
         if self._formula is None:
             scoring = make_scorer(self.scoring, problem, positive, pooled)
         else:
             scoring = Scoring.bind(self.scoring, test_counts, positive, pooled)
-            model = recognise(estimator, class_counts(problem.y, [train for train, _ in folds]))
-        through_sklearn = partial(
-            EstimatorScorer, problem=problem, folds=folds, scoring=scoring, pooled=pooled
-        )
-        if model is not None and isinstance(scoring, Scoring):
-            fits = model.scorer(problem, folds, scoring)
-        else:
-            fits = through_sklearn(estimator)
+            train_counts = class_counts(problem.y, [train for train, _ in folds])
+            empty_score = (1 - self.size_weight) * scoring.score_priors(train_counts)
+            if model := recognise(estimator, train_counts):
+                fits = model.scorer(problem, folds, scoring)
 
-        settings = [
-            clone(estimator),
-            self.scoring,
-            pooled,
-            positive,
-            float(self.size_weight),
-            folds,
-        ]
+        weight = float(self.size_weight)
+        unbalanced = self.scoring == "balanced_accuracy" and one_class_folds and not pooled
         scorer = _CrossValidatedScorer(
-            fits,
-            through_sklearn(DummyClassifier()),
-            weight=float(self.size_weight),
+            fits or EstimatorScorer(estimator, problem, folds, scoring, pooled),
+            weight,
             n_columns=problem.X.shape[1],
-            settings=settings,
+            settings=[clone(estimator), self.scoring, pooled, positive, weight, folds],
+            notes=[_UNBALANCED] if unbalanced else [],
         )
         scorer.fits_per_subset = len(folds)
+        scorer.empty_score = empty_score
         scorer.description = (
             f"{self._scoring_in_words(problem, positive)} of {_model_in_words(model, estimator)}, "
-            f"{self._folds_in_words(problem, len(folds), pooled, one_class_folds)}"
+            f"{self._folds_in_words(problem, len(folds), pooled)}"
         )
-        if self.size_weight:
-            scorer.description += f", with size weight {self.size_weight:g}"
+        if weight:
+            scorer.description += f", with size weight {weight:g}"
         return scorer
 
     @property
@@ -198,16 +192,12 @@ class CrossValidated(BaseEstimator):
             return f"{words} (positive class {problem.classes.tolist()[positive]!r})"
         return words
 
-    def _folds_in_words(
-        self, problem: Problem, n_folds: int, pooled: bool, one_class_folds: bool
-    ) -> str:
+    def _folds_in_words(self, problem: Problem, n_folds: int, pooled: bool) -> str:
         kind = "stratified " if isinstance(self.cv, Integral) else ""
         words = f"{'pooled' if pooled else 'averaged'} over {n_folds} {kind}folds"
         words += " by row" if problem.groups is None else " by subject"
         if hasattr(self.cv, "split"):
             words += f" from {type(self.cv).__name__}"
-        if one_class_folds and not pooled and self.scoring == "balanced_accuracy":
-            words += " (on folds of one class this is plain accuracy; pooled=True balances it)"
         return words
 
 
@@ -231,30 +221,23 @@ def _one_line(value: Any) -> str:
 
 
 class _CrossValidatedScorer(Scorer):
-    """Adds to an engine what all engines share: the size weight and the empty subset."""
+    """Adds to an engine what all engines share."""
 
     def __init__(
-        self, fits: Scorer, no_columns: Scorer, weight: float, n_columns: int, settings: list[Any]
+        self, fits: Scorer, weight: float, n_columns: int, settings: list[Any], notes: list[str]
     ) -> None:
         self.engine = fits.engine
         self.budget = fits.budget
         self._fits = fits
-        self._no_columns = no_columns
         self._weight = weight
         self._n_columns = n_columns
         self._settings = settings
+        self._notes = notes
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
-        if not len(batch):
-            return np.empty(0)
-        if batch.max() >= self._n_columns:
-            raise IndexError(f"X has {self._n_columns} columns, so no column {batch.max()}.")
-        if batch[:, 0].min() >= 0:
-            scores = self._fits.score(batch)
-        else:
-            empty = batch[:, 0] < 0
-            scores = np.full(len(batch), self._no_columns.score(batch[empty][:1])[0])
-            scores[~empty] = self._fits.score(batch[~empty])
+        if len(batch) and (batch[:, 0].min() < 0 or batch.max() >= self._n_columns):
+            raise IndexError(f"A subset needs one column or more, from 0 to {self._n_columns - 1}.")
+        scores = self._fits.score(batch)
         if not self._weight:
             return scores
         shares = (batch >= 0).sum(axis=1) / self._n_columns
@@ -265,3 +248,6 @@ class _CrossValidatedScorer(Scorer):
 
     def identity(self) -> list[Any]:
         return list(spell_out(self._settings))
+
+    def remarks(self, ranked: Batch) -> list[str]:
+        return list(self._notes)

@@ -80,6 +80,12 @@ class Scoring:
         pairs = zip(truths, evidence, strict=True)
         return score_folds(self, [rows[np.argsort(truth)] for truth, rows in pairs])
 
+    def score_priors(self, train_counts: NDArray[np.int32]) -> float:
+        """Score the model with no features, which answers with the training classes' shares."""
+        shares = train_counts / train_counts.sum(axis=1, keepdims=True)
+        pairs = zip(shares, self.counts.sum(axis=1), strict=True)
+        return score_folds(self, [np.tile(share, (n_rows, 1)) for share, n_rows in pairs])
+
 
 def _auc_weights(counts: NDArray[np.int32]) -> NDArray[np.float64]:
     ranked = (counts > 0) & (counts < counts.sum(axis=1, keepdims=True))
