@@ -125,3 +125,17 @@ def test_parallel_rows_tie_at_zero(name):
     distances, indices = nearest_rows(rows, [[0.6, 3.4]], 50, Distance(name))
     assert not distances.any()
     assert indices.tolist() == [list(range(50))]
+
+
+@pytest.mark.parametrize("name", ["euclidean", "manhattan"])
+def test_far_clusters_stay_exact_when_the_screen_changes_form(name):
+    rng = np.random.default_rng(8)
+    rows, queries = split(rng.normal(size=(3000, 20)) + 1e6 * rng.integers(2, size=(3000, 1)), 130)
+    found = nearest_rows(rows, queries, 5, Distance(name))
+    assert_nearest(found, all_distances(rows, queries, Distance(name)), same_order=True)
+
+
+@pytest.mark.parametrize(("k", "n_columns"), [(0, 2), (4, 2), (1, 3)])
+def test_an_impossible_search_is_refused(k, n_columns):
+    with pytest.raises(ValueError, match=f"Cannot find {k} of 3 rows"):
+        nearest_rows(np.eye(3, 2), np.ones((1, n_columns)), k, Distance("euclidean"))

@@ -88,12 +88,13 @@ def test_a_row_with_no_direction_is_at_distance_one(metric, blank):
 
 
 @pytest.mark.parametrize(
-    ("metric", "n_columns"), [("correlation", 1), ("hamming", 1), ("hamming", 4), ("cosine", 1)]
+    ("metric", "n_columns"),
+    [("correlation", 1), ("hamming", 1), ("hamming", 4), ("cosine", 1), ("minkowski", 4)],
 )
 def test_a_blind_metric_warns_and_predicts(metric, n_columns):
     X, y = noise(n_columns=n_columns)
     with pytest.warns(UserWarning, match=f"{metric} metric cannot tell rows apart"):
-        model = KNNClassifier(1, metric=metric).fit(np.abs(X), y)
+        model = KNNClassifier(1, metric=metric, p=1e-3).fit(np.abs(X), y)
     assert model.predict(np.abs(X) + 1).tolist() == [y[0]] * len(X)
 
 

@@ -78,6 +78,12 @@ class NeighbourIndex:
 
         With groups, rows of the query's own group are left out. At least k rows must remain.
         """
+        n_rows, n_columns = self.training.rows.shape
+        if not 0 < k <= n_rows or queries.shape[1] != n_columns:
+            raise ValueError(
+                f"Cannot find {k} of {n_rows} rows of {n_columns} columns for queries of shape "
+                f"{queries.shape}."
+            )
         queries = np.ascontiguousarray(queries, np.float64)
         prepared = self._prepare(queries, np.empty(queries.shape, np.float32))
         self._expand(prepared)
@@ -86,7 +92,7 @@ class NeighbourIndex:
         return distances, indices
 
     def parts(self, n_queries: int, k: int, n_threads: int) -> list[slice]:
-        """Cut queries into runs that end quickly, take little memory and are worth a thread."""
+        """Cut queries into runs that are worth a thread, yet quick and light on memory."""
         rows = self.training.rows
         work = rows.size * _COLUMN_WORK.get(self.distance.name, 1) + k * _NEIGHBOUR_WORK
         size = max(-(-n_queries // n_threads), _LEAST_WORK // work)

@@ -144,12 +144,12 @@ cdef float cut_for(const Query* query, Py_ssize_t k) noexcept nogil:
         highest = vmax(highest, where_less(totals, splat(cut), totals, splat(0)))
     low, high = -lane_max(-lowest), lane_max(highest)
     for i in range(24):
-        middle = low + (high - low) * <float>0.375
+        middle = low + (high - low) * <float>0.375  # the k least are mostly in the lower half
         count = count_below(query, middle)
         low = middle if count < k else low
         high = high if count < k else middle
         cut = cut if count < k else middle
-        if <size_t>(count - k) <= <size_t>(enough - k) or low >= high:
+        if k <= count <= enough or low >= high:
             break
     return cut
 
@@ -185,6 +185,7 @@ cdef bint measure_below(const Table* table, Query* query, float cut) noexcept no
             query.n_misses += not nearer
             if query.n_found == 2 * table.k:
                 tighten(table, query)
+    # New limits cost a selection, so they wait until a quarter more rows have been found.
     if query.n_found >= table.k + (0 if is_open(table, query) else 1 + table.k // 4):
         tighten(table, query)
     return any_below

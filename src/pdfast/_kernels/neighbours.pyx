@@ -1,9 +1,9 @@
 """The k nearest training rows of each query, exactly.
 
-A float32 screen totals the columns for a tile of queries and rows in registers, and compares the
-totals with each query's limit. The limit allows for all of the screen's rounding, so a row that
-reaches it cannot be among the k nearest. The few rows below it are measured in float64, and those
-distances alone decide. On few columns, a k-d tree skips whole boxes of rows by the same limit.
+A screen, in float32 or int16, totals the columns for a tile of queries and rows in registers, and
+compares the totals with each query's limit. The limit allows for all of the screen's rounding, so a
+row that reaches it cannot be among the k nearest. The few rows below it are measured in float64,
+and those distances alone decide. On few columns, a k-d tree skips whole boxes by the same limit.
 """
 
 from libc.math cimport INFINITY, pow, sqrt
@@ -39,7 +39,7 @@ include "neighbour_selection.pxi"
 
 cdef enum:
     TILE = 6  # queries whose totals stay in registers together
-    BATCH = 48  # queries that share one pass over the panels
+    BATCH = 120  # queries that share one pass over the panels
 
 TILE_QUERIES = TILE
 
@@ -146,7 +146,7 @@ cdef void keep(const Table* table, Query* query, Py_ssize_t panel) noexcept nogi
     cdef vec lowest = splat(INFINITY)
     cdef Py_ssize_t i
     for i in range(table.n_rows - panel * PANEL, PANEL):
-        totals[i] = INFINITY
+        totals[i] = INFINITY  # the padding of the last panel
     if query.tie_limit < query.limit:
         for i in range(PANEL // LANES):
             lowest = vmin(lowest, load(totals + i * LANES))
@@ -175,6 +175,7 @@ cdef void scan(
             misses = 0
             for q in range(count):
                 misses += queries[q].n_misses
+            # Misses on about one row in 32 cost what the expanded form saves.
             plan.expand &= misses < count * (2 * panel + table.k + 16)
 
 
@@ -242,7 +243,7 @@ cdef const void* address(array):
 def search(
     index,
     queries,
-    const Py_ssize_t[::1] row_groups,
+    row_groups,
     const Py_ssize_t[::1] query_groups,
     double[:, ::1] distances_out,
     Py_ssize_t[:, ::1] indices_out,
@@ -258,7 +259,7 @@ def search(
     table.code, table.screen_code = index.distance.code, index.screen.code
     table.p, table.scale = index.distance.p, index.scale
     table.exact_screen = training.whole and queries.whole
-    table.groups = NULL if row_groups is None else &row_groups[0]
+    table.groups = <const Py_ssize_t*>address(row_groups)
     table.rows = <const double*>address(training.rows)
     table.squares = <const double*>address(training.squares)
     table.panels = <const float*>address(training.coordinates)

@@ -239,6 +239,8 @@ def _warn_if_blind(index: NeighbourIndex) -> None:
                 f"it only counts unequal values, and {continuous.sum()} of the {n_columns} "
                 "columns look continuous"
             )
+    elif name == "minkowski" and np.log2(n_columns) > 1024 * index.distance.p:
+        reason = f"at p={index.distance.p} its distances overflow to infinity"
     elif squares is not None and not squares.any():
         reason = "every row is " + ("zero" if name == "cosine" else "constant across its columns")
     elif (name, n_columns) in (("cosine", 1), ("correlation", 2)):
