@@ -111,6 +111,11 @@ SERVED = {
     "columns": make_pipeline(make_column_transformer((Spy(), [0, 2])), GaussianNB()),
     "beside adaboost": search(spied(AdaBoostClassifier(n_estimators=2))),
     "knn behind smote": search(make_sampling_pipeline(SMOTE(), KNNClassifier())),
+    "ensembles in search": search(
+        make_pipeline(Spy(), GaussianNB()),
+        gaussiannb=[BaggingClassifier(n_estimators=2), VotingClassifier([("a", GaussianNB())])],
+    ),
+    "search of a stack": search(spied(stack(GaussianNB()))),
     "before smote": search(make_sampling_pipeline(Spy(), SMOTE(), GaussianNB())),
 }
 
@@ -126,6 +131,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("name", SERVED)
 def test_subjects_arrive(name):
     model = SERVED[name]

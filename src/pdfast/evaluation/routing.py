@@ -123,7 +123,9 @@ def _request_subjects(estimator: Any) -> None:
         raise _unreachable(f"A part of {name}", f"{name} cannot pass them on")
     # scikit-learn routes nothing through the fit_transform of RFECV and its kin, nor to a step
     # that only a search's grid will put into the pipeline.
-    if isinstance(estimator, Pipeline) or (served and hasattr(estimator, "get_support")):
+    if isinstance(estimator, Pipeline):
+        _mix(_Pipeline, estimator)
+    elif served and hasattr(estimator, "get_support"):
         _mix(_Asking, estimator)
 
 
@@ -191,6 +193,14 @@ class _Asking:
         request = MetadataRequest(owner=type(self).__name__)
         request.fit.add_request(param="groups", alias=True)
         return super().get_metadata_routing().add_self_request(request)  # type: ignore[misc]
+
+
+class _Pipeline(_Asking):
+    """With routing on, a pipeline that ends in an ensemble cannot score."""
+
+    def score(self, *arguments: Any, **params: Any) -> Any:
+        with config_context(enable_metadata_routing=False):
+            return super().score(*arguments, **params)  # type: ignore[misc]
 
 
 class _Indifferent:
