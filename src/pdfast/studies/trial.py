@@ -1,0 +1,96 @@
+"""One split of a table, under one of the two protocols."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.impute import SimpleImputer
+
+from pdfast.criteria.folds import Fold, make_folds
+from pdfast.evaluation.metrics import Floats, Integers, Outcomes
+from pdfast.evaluation.routing import fit_by_subject
+
+Metrics = dict[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """The seed picks the test rows, and seeds every model.
+
+    Consecutive seeds test the folds of one shuffled K-fold split, so that a round of K trials
+    tests every row once.
+    """
+
+    X: Floats
+    y: Integers
+    subjects: NDArray[Any] | None
+    """Each row's subject; None once rows have been made up."""
+    by_subject: bool
+    """False is the papers' protocol: split by row, after preprocessing the whole table."""
+    n_folds: int
+    seed: int
+    quick: bool
+
+    @property
+    def groups(self) -> NDArray[Any] | None:
+        """The subjects, if this protocol heeds them."""
+        return self.subjects if self.by_subject else None
+
+    @cached_property
+    def fold(self) -> Fold:
+        """The training rows and the test rows."""
+        folds = make_folds(self.n_folds, self.y, self.groups, self.seed // self.n_folds)
+        return folds[self.seed % len(folds)]
+
+    @property
+    def visible(self) -> Integers:
+        """The rows that preprocessing and selection may learn from."""
+        return self.fold[0] if self.by_subject else np.arange(len(self.y))
+
+    @cached_property
+    def inner_fold(self) -> Fold:
+        """Two thirds of the training rows to learn from, and a third to validate on."""
+        rows = self.fold[0]
+        train, validation = self.folds_of(rows, 3)[0]
+        return rows[train], rows[validation]
+
+    def folds_of(self, rows: Integers, count: int) -> list[Fold]:
+        """Split some rows as this protocol does. The folds count positions within `rows`."""
+        return make_folds(count, self.y[rows], self._groups_of(rows), self.seed)
+
+    def _groups_of(self, rows: Integers) -> NDArray[Any] | None:
+        return None if self.groups is None else self.groups[rows]
+
+    def fit(self, model: Any, rows: Integers | None = None) -> Any:
+        """Return a copy of `model` fitted on the training rows, or on `rows`."""
+        rows = self.fold[0] if rows is None else rows
+        return fit_by_subject(model, self.X[rows], self.y[rows], self._groups_of(rows))
+
+    def through(self, step: Any) -> "Trial":
+        """Return the trial with its columns transformed by `step`."""
+        return replace(self, X=np.asarray(self.fit(step, self.visible).transform(self.X)))
+
+    def filled(self) -> "Trial":
+        """Return the trial with the column's mean in each empty cell."""
+        return self.through(SimpleImputer()) if np.isnan(self.X).any() else self
+
+    def test(self, model: Any) -> Metrics:
+        """Fit a classifier on the training rows, and score it on the test rows."""
+        return self.score(self.fit(model))
+
+    def score(self, fitted: Any) -> Metrics:
+        """Return a fitted classifier's metrics on the test recordings."""
+        X, truth = self.X[self.fold[1]], self.y[self.fold[1]]
+        predicted = fitted.predict(X).astype(np.intp)
+        has_probabilities = hasattr(fitted, "predict_proba")
+        scores = fitted.predict_proba(X) if has_probabilities else np.eye(2)[predicted]
+        rows = np.arange(len(X))
+        outcomes = Outcomes(rows, truth, predicted[None], scores[None], np.zeros_like(rows)[None])
+        positive = 1 if outcomes.n_classes == 2 else None
+        metrics = {name: value.item() for name, value in outcomes.metrics(positive).items()}
+        return metrics | {
+            "error": 1 - metrics["accuracy"],
+            "precision_healthy": outcomes.metrics(0)["precision"].item(),
+        }
