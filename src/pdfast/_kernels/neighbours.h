@@ -16,6 +16,9 @@ SIMD_INLINE int lowest_bit(uint64_t mask) {
 }
 #endif
 
+/* The queries whose totals stay in registers together. AVX-512 has 32 registers, AVX2 has 16. */
+enum { tile_queries = SIMD_BYTES == 64 ? 6 : 5 };
+
 /* The first `count` lanes from memory, and zeros in the others. */
 SIMD_INLINE f64_vec load_first(const double *from, int count) {
 #if SIMD_BYTES == 64

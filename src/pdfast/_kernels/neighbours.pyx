@@ -24,6 +24,7 @@ from pdfast._kernels.simd32 cimport (
 import numpy as np
 
 cdef extern from "neighbours.h" nogil:
+    enum: TILE "tile_queries"
     int count_bits(unsigned mask)
     int lowest_bit(uint64_t mask)
     ctypedef int ivec "i32_vec"
@@ -38,7 +39,6 @@ cdef float LARGEST_TOTAL = 1e37
 include "neighbour_selection.pxi"
 
 cdef enum:
-    TILE = 6  # queries whose totals stay in registers together
     BATCH = 120  # queries that share one pass over the panels
 
 TILE_QUERIES = TILE
