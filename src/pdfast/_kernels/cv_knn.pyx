@@ -329,7 +329,8 @@ cdef int work_open(
     cdef Py_ssize_t n_classes = self.table.n_classes, stride = self.tally.stride
     cdef Py_ssize_t n_slots = min(self.table.n_columns, chunk * width)
     cdef Py_ssize_t n_rows = self.table.largest_training_set + (n_classes + 2) * ROWS
-    n_rows = (n_rows + 63) // 64 * 64 + 16  # off a power of two, where lines share cache sets
+    # Both panels get an odd number of cache lines a column, which spreads them over the cache.
+    n_rows = (n_rows + 63) // 64 * 64 + 16
     exact_open(&self.exact, plan, n_rows, stride, width, arena)
     sharing_allocate(&self.sharing, self.table.n_columns, n_slots, chunk * width, arena)
     bound_rounding(self, width)
@@ -338,9 +339,9 @@ cdef int work_open(
     self.length = list_length(self.k // 2 + 1 if self.by_majority else self.k)
 
     self.panels.train_stride = n_rows
-    self.panels.test_stride = stride
+    self.panels.test_stride = stride + 16
     self.panels.train = <float*>arena.take((n_slots + 1) * n_rows, sizeof(float))
-    self.panels.test = <float*>arena.take((n_slots + 1) * stride, sizeof(float))
+    self.panels.test = <float*>arena.take((n_slots + 1) * (stride + 16), sizeof(float))
     self.class_starts = <Py_ssize_t*>arena.take(n_classes + 2, sizeof(Py_ssize_t))
     self.starts = <float*>arena.take(n_rows, sizeof(float))
     self.totals = <float*>arena.take(DEEPEST * BLOCK * TILE, sizeof(float))
