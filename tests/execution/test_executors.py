@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from pdfast.execution import open_executor
+from pdfast.execution import open_executor, run_in_threads
 from pdfast.execution.files import write_atomically
 from pdfast.execution.work_queue import WorkQueue
 
@@ -44,3 +44,12 @@ def test_a_failed_write_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(OSError, match="No space"):
         write_atomically(tmp_path / "file", "new")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_threads_keep_the_order_nest_and_raise():
+    def row(i):
+        return run_in_threads(lambda j: i * j, range(5), 3)
+
+    assert run_in_threads(row, range(40), 4) == [[i * j for j in range(5)] for i in range(40)]
+    with pytest.raises(ZeroDivisionError):
+        run_in_threads(lambda i: 1 / i, range(-20, 20), 2)

@@ -1,5 +1,7 @@
 """The memory layout that vector kernels read: aligned rows, padded with zeros."""
 
+import math
+
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
@@ -10,7 +12,7 @@ ROW_BLOCK = 64
 
 def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike) -> NDArray:
     """Return zeros that start on a cache line: a vector that straddles two loads half as fast."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + CACHE_LINE, dtype=np.uint8)
     start = -raw.ctypes.data % CACHE_LINE
     return raw[start : start + size].view(dtype).reshape(shape)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 import pdfast._kernels.neighbour_layout as layout
 import pdfast._kernels.neighbours as neighbours
 from pdfast._kernels.distance_metrics import Distance
+from pdfast._kernels.layout import aligned_zeros
 
 Floats = NDArray[np.float64]
 Singles = NDArray[np.float32]
@@ -19,7 +20,7 @@ _SAMPLE_ROWS = 15
 # The unit of work is one column of one pair under euclidean: 100 million take about a millisecond.
 _COLUMN_WORK = {"chebyshev": 2, "hamming": 3, "minkowski": 20}
 _NEIGHBOUR_WORK = 10_000
-_LEAST_WORK, _MOST_WORK = 80_000_000, 5_000_000_000
+_LEAST_WORK, _MOST_WORK = 15_000_000, 5_000_000_000
 _MOST_CELLS = 500_000
 
 
@@ -51,7 +52,7 @@ class NeighbourIndex:
         self.screen = _screen_for(distance)
         self.centre, self.scale = self._frame(rows)
         n_rows, n_columns = rows.shape
-        coordinates = _aligned_zeros(n_rows + -n_rows % layout.PANEL_ROWS, n_columns)
+        coordinates = aligned_zeros((n_rows + -n_rows % layout.PANEL_ROWS, n_columns), np.float32)
         self.training = self._prepare(rows, coordinates)
 
         self.order = np.arange(n_rows)  # the row at each place in the panels
@@ -133,7 +134,7 @@ class NeighbourIndex:
         if self.screen.name == "manhattan":
             prepared.offsets = layout.manhattan_offsets(coordinates)
         elif self.screen.name == "euclidean":
-            cells = _aligned_zeros(len(coordinates), (coordinates.shape[1] + 1) // 2)
+            cells = aligned_zeros((len(coordinates), (coordinates.shape[1] + 1) // 2), np.float32)
             prepared.offsets, prepared.factors = layout.quantise(coordinates, cells.view(np.int16))
             prepared.pairs = cells.view(np.int32)
 
@@ -158,10 +159,3 @@ def _is_whole(values: Floats) -> bool:
     return bool(-(2**22) < values.min() <= values.max() < 2**22) and np.array_equal(
         values, values.astype(np.int32)
     )
-
-
-def _aligned_zeros(n_rows: int, n_columns: int) -> Singles:
-    """Start on a cache line, so that no vector straddles two."""
-    memory = np.zeros(n_rows * n_columns + 16, np.float32)
-    start = -memory.ctypes.data % 64 // 4
-    return memory[start : start + n_rows * n_columns].reshape(n_rows, n_columns)

@@ -1,7 +1,10 @@
 """Threads for kernels that release the GIL."""
 
+import os
+from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from numbers import Integral
 from typing import TypeVar
 
@@ -18,11 +21,35 @@ def worker_count(n_jobs: int | None) -> int:
     return 1 if n_jobs == 1 else int(effective_n_jobs(n_jobs))
 
 
+@cache
+def _helpers(process_id: int) -> ThreadPoolExecutor:
+    """Starting threads costs as much as a small job, so they are kept. A fork gets its own."""
+    return ThreadPoolExecutor(max_workers=1024, thread_name_prefix="kernel-helper")
+
+
 def run_in_threads(
     function: Callable[[Item], Output], items: Sequence[Item], n_threads: int
 ) -> list[Output]:
-    """Map a function over items, inline when one thread is enough."""
-    if n_threads == 1 or len(items) <= 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(min(n_threads, len(items))) as pool:
-        return list(pool.map(function, items))
+    """Map a function over items, on the calling thread and up to `n_threads - 1` others."""
+    waiting = deque(enumerate(items))
+    outputs: dict[int, Output] = {}
+
+    def work() -> None:
+        try:
+            while True:
+                try:
+                    position, item = waiting.popleft()
+                except IndexError:
+                    return
+                outputs[position] = function(item)
+        finally:
+            waiting.clear()  # an error or Ctrl-C stops the other threads too
+
+    others = [_helpers(os.getpid()).submit(work) for _ in range(min(n_threads, len(items)) - 1)]
+    try:
+        work()
+    finally:
+        for other in others:
+            if not other.cancel():
+                other.result()
+    return [outputs[position] for position in range(len(items))]
