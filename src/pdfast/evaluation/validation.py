@@ -155,7 +155,9 @@ def _report(
     rows = gather(answers, cohort.truth, cohort.subjects)
     subjects = rows.per_subject()
     levels = {"by_subject": subjects, "by_recording": rows}
-    resamples = {level: resampled_metrics(cases, positive, seed) for level, cases in levels.items()}
+    resamples = dict.fromkeys(levels, resampled_metrics(subjects, positive, seed))
+    if cohort.groups is not None:
+        resamples["by_recording"] = resampled_metrics(rows, positive, seed)
     labels = cohort.classes.tolist()
     majority = np.bincount(subjects.truth).argmax()
     predictions = _predictions(cohort, rows)
