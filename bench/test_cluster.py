@@ -76,7 +76,7 @@ class SimulatedCluster(Executor):
         return time.perf_counter() + self.offset
 
     def slots(self):
-        return cluster.TASKS_PER_THREAD * len(self.load)
+        return cluster.TASKS_PER_WORKER * len(self.load)
 
     def submit(self, function, *arguments):
         sent = self.now() + self.costs.per_task

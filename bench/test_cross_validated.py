@@ -1,7 +1,6 @@
 """Cross-validated criteria beside mlxtend and scikit-learn, on 5 folds and balanced accuracy."""
 
 import math
-import time
 
 import numpy as np
 import pytest
@@ -13,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from threadpoolctl import threadpool_limits
 
 import pdfast
+from bench.conftest import fastest
 from pdfast.criteria.cross_validated import CrossValidated
 from tests.criteria.cv_helpers import make_table, random_subsets, scaled
 
@@ -36,26 +36,21 @@ VARIANTS = {
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 
-def best_time(function, repeats=2):
-    times = []
+def best_time(function, seconds=0.1):
     with threadpool_limits(1):
-        for _ in range(repeats):
-            start = time.perf_counter()
-            function()
-            times.append(time.perf_counter() - start)
-    return min(times)
+        return fastest(function, seconds)
 
 
-def seconds_per_subset(model, X, y, subset, repeats=2, **options):
+def seconds_per_subset(model, X, y, subset, **options):
     options = {"scoring": SCORING} | options
-    return best_time(lambda: cross_val_score(model, X[:, list(subset)], y, **options), repeats)
+    return best_time(lambda: cross_val_score(model, X[:, list(subset)], y, **options))
 
 
 def race_triples(race, istanbul, model, scoring, n_columns, **targets):
     """Search every triple of columns from across the table. mlxtend is timed on 20 triples."""
     X, y = istanbul.X.iloc[:, np.linspace(0, 752, n_columns).astype(int)], istanbul.y
     peer = ExhaustiveFeatureSelector(model, 3, 3, print_progress=False, scoring=scoring)
-    per_triple = best_time(lambda: peer.fit(X.to_numpy()[:, 1:7], y.to_numpy())) / 20
+    per_triple = best_time(lambda: peer.fit(X.to_numpy()[:, 1:7], y.to_numpy()), 1) / 20
     criterion = CrossValidated(model, scoring=scoring)
     result = race(
         lambda: pdfast.exhaustive_select(
@@ -84,7 +79,7 @@ def test_cv_triples_variant(race, istanbul, name):
 def race_subsets(race, model, X, y, subsets, groups=None, cv=5):
     """Score unrelated subsets, set-up included. scikit-learn is timed on the first."""
     repeats = 1 if len(y) > 10_000 else 2
-    each = seconds_per_subset(model, X, y, subsets[0], repeats, groups=groups, cv=cv)
+    each = seconds_per_subset(model, X, y, subsets[0], groups=groups, cv=cv)
     criterion = CrossValidated(model, cv)
     race(
         lambda: pdfast.score_subsets(X, y, subsets, groups=groups, criterion=criterion, n_jobs=1),
@@ -97,6 +92,26 @@ def race_subsets(race, model, X, y, subsets, groups=None, cv=5):
 def test_cv_50_unrelated_subsets_of_350_columns(race, istanbul, name):
     X, y = istanbul.X.to_numpy(), istanbul.y.to_numpy()
     race_subsets(race, MODELS[name], X, y, random_subsets(753, [350] * 50))
+
+
+@pytest.mark.parametrize(
+    ("name", "floor", "goal"), [("knn", 10, 30), ("naive_bayes", 50, 200), ("logistic", 1, None)]
+)
+def test_genetic_50_by_40(race, istanbul, name, floor, goal):
+    """sklearn-genetic spends this run on about 950 cross-validations of 300 columns."""
+    X, y = istanbul.X.to_numpy(), istanbul.y.to_numpy()
+    each = np.mean(
+        [seconds_per_subset(MODELS[name], X, y, s) for s in random_subsets(753, [300] * 3)]
+    )
+    race(
+        lambda: pdfast.genetic_select(
+            X, y, criterion=name, patience=None, random_state=0, n_jobs=1
+        ),
+        {"950 cross_val_score": 950 * each},
+        floor=floor,
+        goal=goal,
+        rounds=2,
+    )
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -113,6 +128,7 @@ def test_cv_leave_one_subject_out(race, oxford, name):
     ("shape", "size", "count"),
     [
         ("tall", 3, 8),
+        ("tall_discrete", 3, 4),
         ("wide", 1000, 50),
         ("glass", 4, 100),
         ("rare_class", 3, 500),
@@ -120,11 +136,11 @@ def test_cv_leave_one_subject_out(race, oxford, name):
     ],
 )
 def test_cv_other_tables(race, other_table, name, shape, size, count):
-    X, y = make_table(*{"tall": (50_000, 30), "wide": (60, 2000)}.get(shape, (1000, 50)))
+    X, y = make_table(*{"tall": (50_000, 30), "wide": (60, 2000)}.get(shape[:4], (1000, 50)))
     if shape == "glass":
         X, y = (part.to_numpy() for part in other_table("glass")[:2])
     elif shape == "rare_class":
         y = y * (np.cumsum(y) <= 8)
-    elif shape == "discrete":
+    elif shape.endswith("discrete"):
         X = np.rint((X - X.mean(axis=0)) / X.std(axis=0)).clip(-2, 2)
     race_subsets(race, MODELS[name], X, y, random_subsets(X.shape[1], [size] * count))

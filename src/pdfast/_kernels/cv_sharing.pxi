@@ -8,7 +8,7 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from pdfast._kernels.cv_lanes cimport count_bits, lowest_bit
+from pdfast._kernels.bits cimport count_bits, lowest_bit
 
 cdef enum:
     CHUNK = 64

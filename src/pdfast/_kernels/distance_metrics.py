@@ -60,3 +60,11 @@ def vote(
     cells = classes + n_classes * np.arange(n_queries)[:, None]
     votes = np.bincount(cells.ravel(), ballots, n_queries * n_classes).reshape(-1, n_classes)
     return votes / votes.sum(axis=1, keepdims=True)
+
+
+def looks_continuous(X: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Return, per column, whether its values seldom repeat."""
+    sample = np.sort(X[:: -(-len(X) // 128)], axis=0)
+    varied = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= len(sample) / 2
+    # A few whole numbers can all differ and still be categories.
+    return varied & ((sample != np.rint(sample)).any(axis=0) | (len(sample) > 32))

@@ -11,7 +11,7 @@ import numpy as np
 from libc.math cimport M_PI
 from libc.stdint cimport uint64_t
 
-from pdfast._kernels.cv_lanes cimport count_bits
+from pdfast._kernels.bits cimport count_bits
 from pdfast._kernels.simd32 cimport LANES, less_mask, load, splat, store, vec
 
 from pdfast._kernels.layout import aligned_zeros

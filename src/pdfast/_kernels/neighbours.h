@@ -4,18 +4,6 @@
 
 #include "simd.h"
 
-#ifdef __GNUC__
-#define count_bits __builtin_popcount
-#define lowest_bit __builtin_ctzll
-#else
-#define count_bits(mask) (mask) /* of one lane */
-SIMD_INLINE int lowest_bit(uint64_t mask) {
-    int bit = 0;
-    while (!(mask >> bit & 1)) bit++;
-    return bit;
-}
-#endif
-
 /* The queries whose totals stay in registers together. AVX-512 has 32 registers, AVX2 has 16. */
 enum { tile_queries = SIMD_BYTES == 64 ? 6 : 5 };
 

@@ -10,6 +10,7 @@ from libc.math cimport INFINITY, pow, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
+from pdfast._kernels.bits cimport count_bits, lowest_bit
 from pdfast._kernels.distances cimport (
     CHEBYSHEV, EUCLIDEAN, HAMMING, MANHATTAN, MINKOWSKI, Angular, Chebyshev, Euclidean, Hamming,
     Manhattan, Metric, Minkowski, angular_distance, combine, term,
@@ -25,8 +26,6 @@ import numpy as np
 
 cdef extern from "neighbours.h" nogil:
     enum: TILE "tile_queries"
-    int count_bits(unsigned mask)
-    int lowest_bit(uint64_t mask)
     ctypedef int ivec "i32_vec"
     ivec isplat "i32_splat"(int32_t x)
     ivec iload "i32_load"(const int32_t* source)

@@ -41,6 +41,24 @@ SIMD_INLINE void simd_prefetch_four(const void *address) {
 #endif
 }
 
+SIMD_INLINE int simd_count_bits(uint64_t bits) {
+#if SIMD_BYTES >= 32 /* before AVX2, the builtin is a call */
+    return __builtin_popcountll(bits);
+#else
+    bits -= bits >> 1 & 0x5555555555555555u;
+    bits = (bits & 0x3333333333333333u) + (bits >> 2 & 0x3333333333333333u);
+    return (int)(((bits + (bits >> 4)) & 0x0f0f0f0f0f0f0f0fu) * 0x0101010101010101u >> 56);
+#endif
+}
+
+SIMD_INLINE int simd_lowest_bit(uint64_t bits) {
+#ifdef __GNUC__
+    return __builtin_ctzll(bits);
+#else
+    return simd_count_bits(~bits & (bits - 1));
+#endif
+}
+
 #define SIMD_PASTE(a, b, c) a##b##c
 #define SIMD_JOIN(a, b, c) SIMD_PASTE(a, b, c)
 

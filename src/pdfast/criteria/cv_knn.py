@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdfast._kernels import cv_knn
-from pdfast._kernels.distance_metrics import Distance, vote
+from pdfast._kernels.distance_metrics import Distance, looks_continuous, vote
 from pdfast._kernels.neighbour_index import nearest_rows
 from pdfast._kernels.neighbour_layout import TREE_COLUMNS
 from pdfast.criteria.base import Batch, Scorer, Subset, to_subsets
@@ -153,11 +153,3 @@ class _HammingScorer(_NeighboursScorer):
             "the hamming metric cannot tell rows apart: it only counts unequal values, and most "
             "of these columns look continuous. Choose another metric, such as manhattan"
         )
-
-
-def looks_continuous(X: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Return, per column, whether its values seldom repeat."""
-    sample = np.sort(X[:: -(-len(X) // 128)], axis=0)
-    varied = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= len(sample) / 2
-    # A few whole numbers can all differ and still be categories.
-    return varied & ((sample != np.rint(sample)).any(axis=0) | (len(sample) > 32))

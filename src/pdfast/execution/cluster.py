@@ -25,10 +25,7 @@ from distributed import Client, get_worker, rejoin, secede
 from numpy.typing import NDArray
 
 from pdfast import __version__
-from pdfast.execution.executor import Executor, Task, run_alone
-
-TASKS_PER_THREAD = 2
-"""A second task waits at each thread, to hide the round trip to the driver."""
+from pdfast.execution.executor import TASKS_PER_WORKER, Executor, Task, run_alone
 
 
 def shortest_task(n_threads: int) -> float:
@@ -68,7 +65,7 @@ class ClusterExecutor(Executor):
             self._recount_at = time.monotonic() + (0.5 if self._threads else 0.05)
         n_threads = sum(self._threads.values())
         self.shortest_task = shortest_task(n_threads)
-        return max(1, TASKS_PER_THREAD * n_threads)
+        return max(1, TASKS_PER_WORKER * n_threads)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         # Left to itself, Dask queues tasks at the few workers that already hold the data.

@@ -12,6 +12,9 @@ from pdfast.execution.threads import worker_count
 Task = Any
 """A handle on a submitted task, whose `result()` returns or raises."""
 
+TASKS_PER_WORKER = 2
+"""A second task waits for each worker, to hide the round trip to the driver."""
+
 
 class Executor:
     """Runs each task at once in the calling thread. Subclasses run them elsewhere."""
@@ -23,12 +26,13 @@ class Executor:
     shares_memory = True
     """Whether the calling thread may as well do a small job itself."""
 
-    def __init__(self, shared: Any) -> None:
+    def __init__(self, shared: Any, slots: int = 1) -> None:
         self.shared = shared
+        self._slots = slots
 
     def slots(self) -> int:
         """Return how many unfinished tasks keep every worker busy just now."""
-        return 1
+        return self._slots
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         """Start `function(shared, *arguments)`."""
@@ -71,12 +75,10 @@ class ThreadExecutor(Executor):
     """For tasks that spend their time in kernels."""
 
     def __init__(self, shared: Any, n_workers: int) -> None:
-        super().__init__(shared)
-        self._n_workers = n_workers
+        super().__init__(shared, TASKS_PER_WORKER * n_workers)
         self._pool = concurrent.futures.ThreadPoolExecutor(n_workers, "pdfast")
-
-    def slots(self) -> int:
-        return self._n_workers + 1
+        # Each task holds the GIL for some tenths of a millisecond, while the others may need it.
+        self.shortest_task = min(max(self.shortest_task, 0.002 * n_workers), self.longest_task)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         return self._pool.submit(function, self.shared, *arguments)
@@ -93,14 +95,10 @@ class ProcessExecutor(Executor):
     shares_memory = False
 
     def __init__(self, shared: Any, n_workers: int) -> None:
-        super().__init__(shared)
-        self._n_workers = n_workers
+        super().__init__(shared, TASKS_PER_WORKER * n_workers)
         one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
         self._pool = get_reusable_executor(n_workers, timeout=60, env=one_thread)
         self._unfinished: set[Task] = set()
-
-    def slots(self) -> int:
-        return self._n_workers + 1
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         task = self._pool.submit(run_alone, function, self.shared, *arguments)

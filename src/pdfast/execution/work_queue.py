@@ -79,7 +79,7 @@ class WorkQueue(Generic[Piece]):
 class Pace:
     """How many items to hand a kernel at once, learnt from how long the last ones took."""
 
-    SECONDS = 0.02
+    SECONDS = 0.04
 
     def __init__(self, most: int) -> None:
         self._most = most

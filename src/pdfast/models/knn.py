@@ -12,7 +12,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from pdfast._kernels.distance_metrics import METRICS, WEIGHTS, resolve_metric, vote
+from pdfast._kernels.distance_metrics import (
+    METRICS,
+    WEIGHTS,
+    looks_continuous,
+    resolve_metric,
+    vote,
+)
 from pdfast._kernels.neighbour_index import Floats, Indices, NeighbourIndex
 from pdfast.criteria.problem import encode
 from pdfast.criteria.scoring import Scoring
@@ -227,13 +233,10 @@ def _check_count(n_neighbors: Any) -> int:
 def _warn_if_blind(index: NeighbourIndex) -> None:
     """Warn where the metric gives most pairs of rows one and the same distance."""
     name, rows, squares = index.distance.name, index.training.rows, index.training.squares
-    n_rows, n_columns = rows.shape
+    n_columns = rows.shape[1]
     reason = None
     if name == "hamming":
-        sample = np.sort(rows[:: -(-n_rows // 128)], axis=0)
-        varied = np.count_nonzero(np.diff(sample, axis=0), axis=0) >= len(sample) / 2
-        # A few whole numbers can all differ and still be categories.
-        continuous = varied & ((sample != np.rint(sample)).any(axis=0) | (len(sample) > 32))
+        continuous = looks_continuous(rows)
         if continuous.sum() > n_columns / 2:
             reason = (
                 f"it only counts unequal values, and {continuous.sum()} of the {n_columns} "
