@@ -8,7 +8,7 @@ from scipy.special import expit
 import pdfast
 from pdfast.criteria import EBIC, LDEFS, Problem
 from pdfast.criteria.design import find_copies
-from tests.search.helpers import hard_table, plain_scorer, planted
+from tests.search.helpers import hard_table, plain_loss, plain_scorer, planted
 
 SUBSETS = [(), (3,), (0, 3), (0, 3, 5, 9)]
 
@@ -79,3 +79,27 @@ def test_a_pickled_design_is_aligned():
 def test_bad_parameters(make):
     with pytest.raises(ValueError, match="must"):
         make()
+
+
+@pytest.mark.parametrize("code", [1e5, 999_999_999, 5e10])
+def test_a_far_outlier_on_the_right_side_costs_nothing_without_a_ridge(code):
+    X, y = planted()
+    row = y.argmax()
+    loss = plain_loss(np.delete(X, row, 0)[:, [1, 4]], np.delete(y, row) == 1, np.ones(149), 0)
+    X[row, 1] = code
+    result = pdfast.exhaustive_select(X, y, criterion="bic")
+    assert result.indices == (1, 4)
+    assert result.score == pytest.approx(-2 * loss - 3 * math.log(150), abs=1e-7)
+
+
+def test_an_outlier_beyond_float64s_reach_is_refused():
+    X, y = planted()
+    X[7, 1] = 1e30
+    with pytest.raises(ValueError, match=r"'x1' has 1e\+30 in row 7.*missing value"):
+        pdfast.exhaustive_select(X, y, criterion="bic")
+
+
+def test_decisions_are_left_out_when_there_is_no_time():
+    scorer = LDEFS().prepare(Problem.check(*planted()))
+    assert scorer.decisions((1, 4), seconds=0) is None
+    assert scorer.decisions((1, 4), seconds=math.inf) == pytest.approx([1, 1])

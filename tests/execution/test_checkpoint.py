@@ -5,6 +5,7 @@ import sys
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import pdfast
@@ -153,3 +154,18 @@ def test_version_1_resumes(name, path):
     resumed, whole = SEARCHES[name](checkpoint=path), SEARCHES[name]()
     assert resumed.ranking["indices"].equals(whole.ranking["indices"])
     assert resumed.n_subsets == whole.n_subsets
+
+
+def test_a_users_criterion_is_known_by_all_its_contents(path):
+    class Cheapest:
+        def __init__(self, column):
+            self.costs = pd.Series(np.arange(100) != column, dtype=float)
+
+        def prepare(self, problem):
+            return lambda subset: -self.costs[list(subset)].sum()
+
+    search = partial(pdfast.exhaustive_select, *noise(20, 100), max_features=1, n_jobs=1)
+    for _ in range(2):
+        assert search(criterion=Cheapest(40), checkpoint=path).indices == (40,)
+    with pytest.raises(ValueError, match="criterion's set-up"):
+        search(criterion=Cheapest(50), checkpoint=path)

@@ -1,7 +1,9 @@
 import os
 import random
+from concurrent.futures import BrokenExecutor
 
 import pytest
+from joblib import Parallel, delayed
 
 from pdfast.execution import open_executor, run_in_threads
 from pdfast.execution.files import write_atomically
@@ -53,3 +55,11 @@ def test_threads_keep_the_order_nest_and_raise():
     assert run_in_threads(row, range(40), 4) == [[i * j for j in range(5)] for i in range(40)]
     with pytest.raises(ZeroDivisionError):
         run_in_threads(lambda i: 1 / i, range(-20, 20), 2)
+
+
+def test_processes_leave_joblib_working_and_recover_from_a_crash():
+    with open_executor(1, n_jobs=2, holds_gil=True) as executor, pytest.raises(BrokenExecutor):
+        list(executor.map(lambda code, _: os._exit(code), [0]))
+    with open_executor(2, n_jobs=2, holds_gil=True) as executor:
+        assert list(executor.map(pow, [3])) == [8]
+    assert Parallel(2)(delayed(abs)(i) for i in (-1, -2)) == [1, 2]

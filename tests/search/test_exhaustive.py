@@ -129,7 +129,7 @@ def test_splitting_parts_the_space(n_columns, least, extra, n_parts, bounded):
     scorer = LDEFS().prepare(problem)
     strategy = Enumeration(scorer, space)
     if bounded:
-        strategy = BoundedSearch(scorer, space, cluster_units(scorer.design, space.units, 2), 1.0)
+        strategy = BoundedSearch(scorer, space, cluster_units(scorer.standard, space), 1.0)
     seen = []
     for piece in strategy.split(strategy.whole()[0], n_parts):
         found, count = TopList(1000, False), strategy.count(piece)
@@ -140,3 +140,23 @@ def test_splitting_parts_the_space(n_columns, least, extra, n_parts, bounded):
     sizes = range(least, least + extra + 1)
     expected = [s for size in sizes for s in itertools.combinations(range(n_columns), size)]
     assert sorted(seen) == sorted(expected)
+
+
+@pytest.mark.parametrize("added", ["zeros", "copies", "one-hot"])
+def test_interchangeable_columns_still_prune(added):
+    X, y = planted(n_rows=300)
+    extra = {"zeros": np.zeros((300, 150)), "copies": np.tile(X[:, [1]], 150)}
+    X = np.hstack([X, extra.get(added, np.eye(150)[np.arange(300) % 150])])
+    result = pdfast.exhaustive_select(X, y, max_features=5, top=3, time_limit=60)
+    assert (result.indices, result.exact) == ((1, 4), True)
+    assert result.n_fitted < 50_000
+
+
+def test_sizes_that_only_copies_could_fill():
+    X, y = planted(n_columns=7)
+    X = np.hstack([X, -X, 2 * X])
+    result = pdfast.exhaustive_select(X, y, per_size=True, top=1, time_limit=60)
+    assert result.exact
+    assert sorted(result.ranking["size"]) == list(range(1, 8))
+    with pytest.raises(ValueError, match="two copies"):
+        pdfast.exhaustive_select(X, y, min_features=8)

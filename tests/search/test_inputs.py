@@ -77,6 +77,7 @@ def spoiled(value):
         ({"y": np.arange(150)}, "continuous"),
         ({"y": [0, 1] * 74}, "150 rows but y has shape"),
         ({"y": [0, 1, None] * 50}, "y is missing in row 2"),
+        ({"y": ["PD", np.nan, "HC"] * 50}, "y is missing in row 1"),
         ({"groups": np.arange(10)}, "150 rows but groups has shape"),
         ({"criterion": "best"}, "Choose from: ldefs, aic"),
         ({"min_features": 0}, "min_features must be"),

@@ -50,7 +50,9 @@ cdef struct Bounder:
     const double* intercepts
     const double* null_losses
     const double* intercept_bounds
-    double ridge, total_weight, class_mean_bound, pull_error
+    double ridge, total_weight, coef_bound
+    const double* class_means  # per column, the largest magnitude of its mean in a class
+    const double* magnitudes  # per column, the weighted sum of its magnitudes
     double* losses
     const real** slopes
     double* dual_pull
@@ -78,9 +80,9 @@ cdef int bounder_allocate(Bounder* self, design, Py_ssize_t capacity, Arena aren
     self.intercept_bounds = copy_doubles(design.intercept_bounds, arena)
     self.ridge = design.ridge
     self.total_weight = design.total_weight
-    self.class_mean_bound = design.class_mean_bound
-    # By Cauchy-Schwarz, the terms of a g_j sum in magnitude to at most sqrt(rows x weight).
-    self.pull_error = sum_error() * sqrt(n_rows * self.total_weight)
+    self.coef_bound = design.coef_bound
+    self.class_means = copy_doubles(design.class_means, arena)
+    self.magnitudes = copy_doubles(design.magnitudes, arena)
     self.models = <Logistic*>arena.take(n_targets, sizeof(Logistic))
     for i in range(n_targets):
         logistic_allocate(self.models + i, n_rows, capacity, arena)
@@ -116,7 +118,7 @@ cdef inline double sum_error() noexcept nogil:
 
 
 cdef double column_cost(
-    const Bounder* self, const Family* family, const double* pull, double error
+    const Bounder* self, const Family* family, const double* pull
 ) noexcept nogil:
     """The most that any one subset's columns take off the entropy."""
     cdef Py_ssize_t block, j = 1, end = 0
@@ -125,11 +127,10 @@ cdef double column_cost(
         end += family.width[block]
         largest = 0
         while j < end:
-            size = fabs(pull[j]) + error
+            size = fabs(pull[j])
             j += 1
             if self.ridge == 0:
-                # Fits alias columns long before a z-scored coefficient gets this large.
-                cost += 1e7 * size
+                cost += self.coef_bound * size
             elif block and family.one_per_block:
                 largest = max(largest, size)
             else:
@@ -141,15 +142,20 @@ cdef double column_cost(
 cdef double proven_bound(Bounder* self, const Family* family) noexcept nogil:
     """Evaluate the dual at the miss probabilities one Newton step ahead, less all rounding."""
     cdef double bound = 0, entropy, imbalance
-    cdef Py_ssize_t target
+    cdef Py_ssize_t target, block, column, j
     for target in range(self.n_targets):
         entropy = entropy_after_step(self.models + target, self.slopes[target], self.dual_pull)
         entropy -= sum_error() * (entropy + self.total_weight)
         # The residuals need not sum to exactly 0: we know how large an intercept can be.
-        imbalance = fabs(self.dual_pull[0]) + self.pull_error
-        entropy -= imbalance * self.intercept_bounds[target] + column_cost(
-            self, family, self.dual_pull, self.pull_error + imbalance * self.class_mean_bound
-        )
+        imbalance = fabs(self.dual_pull[0]) + sum_error() * self.total_weight
+        j = 0
+        for block in range(family.n_blocks):
+            for column in range(family.start[block], family.start[block] + family.width[block]):
+                self.dual_pull[j] = fabs(self.dual_pull[j]) + imbalance * self.class_means[column]
+                self.dual_pull[j] += sum_error() * self.magnitudes[column]
+                j += 1
+        entropy -= imbalance * self.intercept_bounds[target]
+        entropy -= column_cost(self, family, self.dual_pull)
         if entropy > 0:  # false for NaN too
             bound += entropy
     self.work += self.n_targets * (family.n_columns + 16) * self.models.n_rows
@@ -199,7 +205,7 @@ cdef double forecast(Bounder* self, const Family* family, double* promised_out) 
                 ahead = model.coef[j] + model.step[j]
                 self.dual_pull[j] = model.ridge[j] * ahead
                 bound += self.dual_pull[j] * ahead / 2
-            bound -= column_cost(self, family, self.dual_pull, 0)
+            bound -= column_cost(self, family, self.dual_pull)
     self.work += self.n_targets * family.n_columns * 1000
     return bound
 

@@ -11,7 +11,7 @@ include "bound.pxi"
 import numpy as np
 
 cdef enum:  # the columns of a tree's node table
-    LEFT, RIGHT, N_LEAVES, FIRST_COLUMN, N_COLUMNS, NARROWEST
+    LEFT, RIGHT, N_LEAVES, FIRST_COLUMN, N_COLUMNS, NARROWEST, MOST_TAKEN
 
 
 cdef struct Entry:
@@ -112,7 +112,7 @@ cdef class TreeWalk:
         """Describe the current family, and say whether none of its subsets can rank."""
         cdef Entry* entry = &self.current
         cdef Family* family = &self.family
-        cdef Py_ssize_t n_leaves = 0, fewest_columns = self.n_fixed_columns, i, size
+        cdef Py_ssize_t n_leaves = 0, most = 0, fewest_columns = self.n_fixed_columns, i, size
         cdef double limit = -INFINITY
         self.bounder.work += 1000
         family.n_blocks = entry.n_nodes + 1
@@ -122,12 +122,13 @@ cdef class TreeWalk:
             family.width[i + 1] = self.tree[entry.nodes[i], N_COLUMNS]
             family.n_columns += family.width[i + 1]
             n_leaves += self.tree[entry.nodes[i], N_LEAVES]
+            most += self.tree[entry.nodes[i], MOST_TAKEN]
             fewest_columns += self.tree[entry.nodes[i], NARROWEST]
         family.single = n_leaves == entry.n_nodes
         family.one_per_block = (
             entry.n_nodes == self.max_leaves and self.leaves_are_columns and self.bounder.ridge > 0
         )
-        for size in range(max(entry.n_nodes, self.min_leaves), min(n_leaves, self.max_leaves) + 1):
+        for size in range(max(entry.n_nodes, self.min_leaves), min(most, self.max_leaves) + 1):
             limit = max(limit, limits[size] - self.penalties[fewest_columns + size - entry.n_nodes])
 
         if entry.proved <= limit < INFINITY and family.n_columns <= self.capacity:
@@ -167,10 +168,11 @@ cdef class TreeWalk:
         cdef int left = self.tree[self.current.nodes[at], LEFT]
         cdef int right = self.tree[self.current.nodes[at], RIGHT]
         cdef Py_ssize_t first = 0, n_left = self.tree[left, N_COLUMNS], i
+        cdef bint copies = self.tree[self.current.nodes[at], MOST_TAKEN] == 1
         for i in range(at + 1):
             first += self.family.width[i]
         self.push(at, right, -1, first, n_left)
-        if self.current.n_nodes < self.max_leaves:
+        if self.current.n_nodes < self.max_leaves and not copies:
             self.push(at, left, right, first, 0)
         self.push(at, left, -1, first + n_left, self.tree[right, N_COLUMNS])
 

@@ -46,6 +46,10 @@ class Scorer(ABC):
     copy_sets: Sequence[Subset] = ()
     """Sets of columns, no two of which may be ranked together."""
 
+    @property
+    def holds_gil(self) -> bool:
+        return self.engine != "native"
+
     @abstractmethod
     def score(self, batch: Batch) -> NDArray[np.float64]:
         """Return each subset's score: higher is better, and NaN is a failure.
@@ -66,8 +70,8 @@ class Scorer(ABC):
         """Guess cheaply how much each column would add, so that a beam scores only the best."""
         return None
 
-    def decisions(self, subset: Subset) -> NDArray[np.float64] | None:
-        """Return the probability that each column belongs in this subset, where there is one."""
+    def decisions(self, subset: Subset, seconds: float) -> NDArray[np.float64] | None:
+        """Return the probability that each column belongs, if there is one and time to find it."""
         return None
 
     def remarks(self, ranked: Batch) -> list[str]:

@@ -16,11 +16,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from pdfast.criteria.base import Batch, Scorer, Subset
-from pdfast.criteria.cv_identity import spell_out
 from pdfast.criteria.cv_models import NativeModel, recognise
 from pdfast.criteria.cv_sklearn import OF_POSITIVE_CLASS, EstimatorScorer, make_scorer
 from pdfast.criteria.cv_table import class_counts
 from pdfast.criteria.folds import make_folds
+from pdfast.criteria.identity import spell_out
 from pdfast.criteria.problem import Problem
 from pdfast.criteria.scoring import FORMULAS, Formula, Scoring
 

@@ -1,6 +1,6 @@
 """A table as the logistic kernels read it: z-scored columns, targets and weights."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 from pdfast._kernels.layout import aligned_zeros, padded
 from pdfast.criteria.base import Subset
 from pdfast.criteria.problem import Problem
+
+WIDEST_RANGE = 1e11
+"""Past this, Newton's method would take an outlier's flat loss for convergence."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +47,30 @@ class Design:
             shares=(members * weights).sum(axis=1) / problem.n_independent,
             ridge=ridge,
         )
+
+    def tamed(self, problem: Problem) -> "Design":
+        """Rescale the columns whose z-scores crowd most rows into one value beside an outlier.
+
+        With no ridge that changes no loss, but lets a fit tell those rows from the intercept.
+        """
+        Z = self.columns[1:, : self.n_rows]
+        quartiles = np.partition(Z, [self.n_rows // 4, 3 * self.n_rows // 4], axis=1)
+        crowded = quartiles[:, 3 * self.n_rows // 4] - quartiles[:, self.n_rows // 4] < 1e-2
+        columns = aligned_zeros(self.columns.shape, np.float64)
+        columns[:] = self.columns
+        for j in np.flatnonzero(crowded & Z.any(axis=1)):
+            values = problem.X[:, j] / np.abs(problem.X[:, j]).max()
+            values -= np.median(values)
+            spread = np.quantile(np.abs(values[values != 0]), 0.5, method="lower")
+            if np.abs(values).max() > WIDEST_RANGE * spread:
+                row = int(np.abs(values).argmax())
+                raise ValueError(
+                    f"Column {problem.names[j]!r} has {problem.X[row, j]:g} in row {row}, over "
+                    f"{WIDEST_RANGE:g} times its usual spread: too far out for a fit with no ridge. "
+                    "Replace it if it is a code for a missing value, or take logarithms."
+                )
+            columns[j + 1, : self.n_rows] = values / min(values.std(), 100 * spread)
+        return replace(self, columns=columns)
 
     @property
     def intercepts(self) -> NDArray[np.float64]:

@@ -1,6 +1,7 @@
 """Criteria that charge a logistic fit for its size. More columns never fit worse, so they prune."""
 
 import math
+import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,8 @@ class LikelihoodScorer(Scorer):
     def __init__(
         self,
         description: str,
-        design: Design,
+        problem: Problem,
+        standard: Design,
         penalties: NDArray[np.float64],
         *,
         offset: float = 0.0,
@@ -28,14 +30,17 @@ class LikelihoodScorer(Scorer):
         decision_hurdle: float | None = None,
     ) -> None:
         self.description = description
-        self.design = design
+        self.standard = standard
+        """The z-scored table, on which columns are compared."""
+        self.design = design = standard if standard.ridge else standard.tamed(problem)
+        """The table that is fitted."""
         self.penalties = penalties
         self.offset = offset
         self.scale = scale
         self.decision_hurdle = decision_hurdle
         self.fits_per_subset = len(design.signs)
         self.empty_score = float(offset - scale * (design.null_losses.sum() + penalties[0]))
-        self.copy_sets = find_copies(design.columns[1:, : design.n_rows])
+        self.copy_sets = find_copies(standard.columns[1:, : design.n_rows])
 
     def losses(self, batch: Batch, *, portable: bool = False) -> NDArray[np.float64]:
         """Return the loss per subset and target."""
@@ -55,24 +60,29 @@ class LikelihoodScorer(Scorer):
         fitter.addition_gains(to_batch([subset])[0], gains)
         return gains
 
-    def decisions(self, subset: Subset) -> NDArray[np.float64] | None:
+    def decisions(self, subset: Subset, seconds: float) -> NDArray[np.float64] | None:
         if self.decision_hurdle is None:
             return None
-        without = [subset[:j] + subset[j + 1 :] for j in range(len(subset))]
-        loss = self.losses(to_batch([subset, *without]), portable=True).sum(axis=1)
-        return np.exp(-np.logaddexp(0, self.decision_hurdle - (loss[1:] - loss[0])))
+        start, losses = time.monotonic(), []
+        for j in range(len(subset) + 1):  # the last is the whole subset
+            losses.append(self.losses(to_batch([subset[:j] + subset[j + 1 :]])).sum())
+            spent = time.monotonic() - start
+            if spent > seconds / 4 and spent * (len(subset) + 1) / len(losses) > seconds:
+                return None
+        falls = np.array(losses[:-1]) - losses[-1]
+        return np.exp(-np.logaddexp(0, self.decision_hurdle - falls))
 
     def remarks(self, ranked: Batch) -> list[str]:
         if self.design.ridge:
             return []
-        separated = (self.losses(ranked) == 0).any(axis=1)
+        separated = (self.losses(ranked[:10]) == 0).any(axis=1)
         if not separated.any():
             return []
         winner = "the winner among them" if separated[0] else "but not the winner"
         return [
-            f"Complete separation: {separated.sum()} of the ranked subsets ({winner}) tell a class "
-            "from the rest without error. Such a fit counts as loss 0, and its coefficients have "
-            "no finite estimate. LDEFS has a ridge, and can rank these subsets."
+            f"Complete separation: {separated.sum()} of the best {len(separated)} subsets "
+            f"({winner}) tell a class from the rest without error. Such a fit counts as loss 0, "
+            "and its coefficients have no finite estimate. LDEFS has a ridge, and can rank them."
         ]
 
 
@@ -103,6 +113,7 @@ class LDEFS:
         price = hurdle + math.log(self.threshold / (1 - self.threshold))
         return LikelihoodScorer(
             f"LDEFS (threshold {float(self.threshold)}, C = {float(self.C)})",
+            problem,
             design,
             price * np.arange(len(design.columns), dtype=np.float64),
             offset=float(design.null_losses.sum()),
@@ -118,7 +129,7 @@ def _information_scorer(
     sizes = np.arange(len(design.columns))
     log_counts = np.cumsum(np.log(np.r_[1, sizes[:0:-1] / sizes[1:]]))  # ln C(p, size)
     penalties = per_parameter * (sizes + 1) / 2 + gamma * log_counts
-    return LikelihoodScorer(f"minus {name}", design, len(design.signs) * penalties)
+    return LikelihoodScorer(f"minus {name}", problem, design, len(design.signs) * penalties)
 
 
 @dataclass(frozen=True)

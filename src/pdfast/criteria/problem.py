@@ -111,6 +111,9 @@ def encode(values: Any, name: str, n_rows: int) -> tuple[NDArray[Any], NDArray[n
     if values is None:
         raise ValueError(f"{name} is None. Give one entry per row of X.")
     entries = np.asarray(values)
+    if entries.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        given = np.asarray(values, dtype=object)  # NumPy spells a NaN among words as "nan"
+        entries = given if pd.isna(given).any() else entries
     if entries.ndim == 2 and entries.shape[1] == 1:
         entries = entries[:, 0]
     if entries.shape != (n_rows,):

@@ -1,8 +1,6 @@
 """From whatever a user passes as `criterion` to a `Scorer`."""
 
-import re
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -57,12 +55,7 @@ class FunctionScorer(Scorer):
     def __init__(self, function: Callable[[Subset], float], criterion: Criterion) -> None:
         self.function = function
         self.description = type(criterion).__name__
-        settings = repr(getattr(criterion, "__dict__", criterion))
-        self._settings = re.sub(r" at 0x\w+", "", settings)
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
         scores = np.array([float(self.function(subset)) for subset in to_subsets(batch)])
         return np.where(np.isfinite(scores), scores, np.nan)
-
-    def identity(self) -> Iterable[Any]:
-        return [self.description, self._settings]

@@ -1,11 +1,13 @@
 """Executors run pure tasks of the form `function(shared, *arguments)`."""
 
 import concurrent.futures
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import Any, Self
 
 from joblib import parallel_config
-from joblib.externals.loky import get_reusable_executor
+from joblib.externals.loky import BrokenProcessPool, ProcessPoolExecutor
 
 from pdfast.execution.threads import worker_count
 
@@ -87,8 +89,15 @@ class ThreadExecutor(Executor):
         self._pool.shutdown(cancel_futures=True)
 
 
+@lru_cache(maxsize=1)
+def _process_pool(n_workers: int, process_id: int) -> Any:
+    """Workers take a second to start, so they are kept a while. joblib's own pool is left alone."""
+    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+    return ProcessPoolExecutor(n_workers, timeout=60, env=one_thread)
+
+
 class ProcessExecutor(Executor):
-    """For tasks that hold the GIL. It runs on joblib's process pool."""
+    """For tasks that hold the GIL."""
 
     shortest_task = 0.2
     longest_task = 0.5
@@ -96,12 +105,16 @@ class ProcessExecutor(Executor):
 
     def __init__(self, shared: Any, n_workers: int) -> None:
         super().__init__(shared, TASKS_PER_WORKER * n_workers)
-        one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
-        self._pool = get_reusable_executor(n_workers, timeout=60, env=one_thread)
+        self._pool_key = n_workers, os.getpid()
         self._unfinished: set[Task] = set()
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
-        task = self._pool.submit(run_alone, function, self.shared, *arguments)
+        call = run_alone, function, self.shared, *arguments
+        try:
+            task = _process_pool(*self._pool_key).submit(*call)
+        except BrokenProcessPool:  # Ctrl-C or a crash has killed a worker since the last job
+            _process_pool.cache_clear()
+            task = _process_pool(*self._pool_key).submit(*call)
         self._unfinished.add(task)
         task.add_done_callback(self._unfinished.discard)
         return task

@@ -21,7 +21,7 @@ Family = list[int]
 Stack = list[Family]
 """A piece of the search. Its last family is tried first."""
 
-LEFT, RIGHT, N_LEAVES, FIRST_COLUMN, N_COLUMNS, NARROWEST = range(6)
+LEFT, RIGHT, N_LEAVES, FIRST_COLUMN, N_COLUMNS, NARROWEST, MOST_TAKEN = range(7)
 
 WIDEST_BOUND = 96
 """The most free columns in one bound. Wider fits seldom succeed, and cost more than they save."""
@@ -70,6 +70,9 @@ class BoundedSearch:
             leaves_are_columns=not space.grouped,
             widest_bound=min(WIDEST_BOUND, len(order) - len(space.fixed_columns)),
         )
+        widths = sorted(map(len, space.units))[-space.max_picks :]
+        refit_work = self.design.n_rows * (len(space.fixed_columns) + sum(widths) + 8) ** 2
+        self._affordable_refits = int(WORK_PER_CALL / (refit_work * scorer.fits_per_subset))
         self._n_leaves = nodes[:, N_LEAVES].tolist()
 
     def whole(self) -> list[Stack]:
@@ -120,7 +123,9 @@ class BoundedSearch:
         parts = [
             [*family[:at], *new, *family[at + 1 :]] for new in ([right], [left, right], [left])
         ]
-        return [part for part in parts if len(part) <= self.plan.max_leaves]
+        if len(family) == self.plan.max_leaves or self.plan.nodes[family[at], MOST_TAKEN] == 1:
+            del parts[1]
+        return parts
 
     def cover(
         self, stack: Stack, seconds: float, found: TopList, cutoffs: NDArray[np.float64]
@@ -129,9 +134,7 @@ class BoundedSearch:
         deadline = time.perf_counter() + seconds
         walk = self.design.kernel.TreeWalk(self.design, self.plan, stack)
         # Few enough to refit in milliseconds, and to tighten the cut-off soon.
-        columns = len(self.space.fixed_columns) + min(self.plan.max_leaves, 20)
-        affordable = int(WORK_PER_CALL / (self.design.n_rows * (columns + 8) ** 2))
-        max_survivors = max(1, min(affordable, max(16, found.top // 4)))
+        max_survivors = max(1, min(self._affordable_refits, max(16, found.top // 4)))
         limits = None
         while True:
             if limits is None:
@@ -148,6 +151,7 @@ class BoundedSearch:
 
 def refit(scorer: LikelihoodScorer, space: Space, picks: Batch, found: TopList) -> None:
     """Score picks with the same bits on any processor, and offer them."""
+    picks = picks[space.allowed(space.columns(picks))]
     found.n_fitted += len(picks) * scorer.fits_per_subset
     found.offer(space, picks, scorer.score(space.columns(picks), portable=True))
 
@@ -165,7 +169,10 @@ def seed_top_list(scorer: LikelihoodScorer, space: Space, found: TopList) -> Non
         picks = sort_rows(np.array([[*current, unit] for unit in best[:wanted]]))
         current = to_subsets(picks[:1])[0]
         if len(current) >= space.min_picks:
-            refit(scorer, space, picks, found)
+            quick = (
+                scorer.design.n_rows * (len(space.columns_of(current)) + 8) ** 2 < WORK_PER_CALL / 4
+            )
+            refit(scorer, space, picks if quick else picks[:1], found)
             if not found.per_size and len(current) not in found.entries[2]:
                 break
 
@@ -179,12 +186,14 @@ def best_gain(scorer: LikelihoodScorer, found: TopList) -> float:
 
 def _node_table(children: Children, space: Space) -> tuple[NDArray[np.int32], int]:
     """Return the kernel's table of nodes, and the depth of the tree."""
-    rows = [[-1, -1, 1, 0, len(unit), len(unit)] for unit in space.units]
-    depths = [0] * len(rows)
+    rows = [[-1, -1, 1, 0, len(unit), len(unit), 1] for unit in space.units]
+    depths, copy_sets = [0] * len(rows), space.copy_set_of_units()
     for left, right in children:
         a, b = rows[left], rows[right]
         leaves, columns = a[N_LEAVES] + b[N_LEAVES], a[N_COLUMNS] + b[N_COLUMNS]
-        rows.append([left, right, leaves, 0, columns, min(a[NARROWEST], b[NARROWEST])])
+        copy_sets.append(copy_sets[left] if copy_sets[left] == copy_sets[right] else -1)
+        most = 1 if copy_sets[-1] >= 0 else a[MOST_TAKEN] + b[MOST_TAKEN]
+        rows.append([left, right, leaves, 0, columns, min(a[NARROWEST], b[NARROWEST]), most])
         depths.append(1 + max(depths[left], depths[right]))
     rows[-1][FIRST_COLUMN] = 1 + len(space.fixed_columns)
     for row in reversed(rows[len(space.units) :]):

@@ -129,13 +129,10 @@ class Exhaustive(Search):
         if isinstance(scorer, LikelihoodScorer) and space.max_picks:
             if state is None:
                 seed_top_list(scorer, space, self.top)
-            gain = best_gain(scorer, self.top)
-            tree = (
-                state["tree"]
-                if state
-                else cluster_units(scorer.design, space.units, space.max_picks)
-            )
-            self.strategy = BoundedSearch(scorer, space, tree, gain)
+            self.check_deadline()
+            tree = state["tree"] if state else cluster_units(scorer.standard, space)
+            self.check_deadline()
+            self.strategy = BoundedSearch(scorer, space, tree, best_gain(scorer, self.top))
         else:
             self.strategy = Enumeration(scorer, space)
         pieces = state["pieces"] if state else self.strategy.whole()

@@ -57,8 +57,7 @@ def score_subsets(
     def keep(start: int, some: NDArray[np.float64]) -> None:
         scores[rows[start : start + len(some)]] = some
 
-    holds_gil = scorer.engine != "native"
-    shared = PacedScorer(scorer)
+    shared, holds_gil = PacedScorer(scorer), scorer.holds_gil
     with open_executor(shared, n_jobs=n_jobs, client=client, holds_gil=holds_gil) as executor:
         score_batch(executor, batch[rows], keep)
     return scores

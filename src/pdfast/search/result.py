@@ -41,7 +41,7 @@ class SelectionResult:
     n_failed: int
     """Subsets that could not be scored. They are never ranked."""
     decisions: dict[str, float] | None
-    """Under LDEFS, each winning feature's decision probability."""
+    """Under LDEFS, each winning feature's decision probability, unless a stop left no time."""
     empty_score: float | None
     """The score of a model with no features, where the criterion has one."""
     min_features: int

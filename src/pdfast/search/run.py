@@ -12,6 +12,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from pdfast.criteria.base import Criterion, Scorer, to_subsets
+from pdfast.criteria.identity import spell_out
 from pdfast.criteria.problem import Problem
 from pdfast.criteria.resolve import prepare_scorer
 from pdfast.execution import Executor, open_executor, worker_count
@@ -26,6 +27,7 @@ Callback = Callable[[SelectionResult], bool | None]
 Path = str | os.PathLike[str]
 
 REPORT_SECONDS = 0.1
+SPARE_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -129,10 +131,9 @@ class Search(ABC):
         """Return how much of the search is behind it, from 0 to 1."""
 
     def open_executor(self, shared: Any) -> Executor:
-        holds_gil = self.scorer.engine != "native"
         request = self.request
         return open_executor(
-            shared, n_jobs=request.n_jobs, client=request.client, holds_gil=holds_gil
+            shared, n_jobs=request.n_jobs, client=request.client, holds_gil=self.scorer.holds_gil
         )
 
     def run(self) -> SelectionResult:
@@ -143,15 +144,16 @@ class Search(ABC):
             with self._bar:
                 self._resume()
                 self._search_and_save()
+            result = self._result(None, final=True)
         except _Stop as stop:
             return self._result(stop.args[0])
         except (KeyboardInterrupt, Exception) as error:
             cause = "Ctrl-C" if isinstance(error, KeyboardInterrupt) else "an error"
             error.result = self._result(cause)  # type: ignore[union-attr]
             raise
-        if not len(self.top.entries[0]):
+        if not result.indices:
             raise ValueError(self._failure_note() or "Every subset holds two copies of a column.")
-        return self._result(None)
+        return result
 
     def _search_and_save(self) -> None:
         try:
@@ -173,6 +175,9 @@ class Search(ABC):
                     raise _Stop("the callback")
                 now = time.monotonic()
                 self._report_at = now + min(max(REPORT_SECONDS, 4 * (now - before)), 0.5)
+        self.check_deadline()
+
+    def check_deadline(self) -> None:
         if time.monotonic() >= self._deadline:
             raise _Stop("the time limit")
 
@@ -209,11 +214,14 @@ class Search(ABC):
 
     def _fingerprint(self) -> dict[str, Any]:
         space, problem = self.space, self.problem
+        criterion = self.request.criterion
+        built_in = isinstance(criterion, str) or type(criterion).__module__.startswith("pdfast.")
+        settings = () if built_in else spell_out(criterion)
         digested: dict[str, Iterable[Any]] = {
             "X": [problem.X],
             "y": [problem.y],
             "groups": [problem.groups],
-            "the criterion's set-up (parameters, folds)": self.scorer.identity(),
+            "the criterion's set-up (parameters, folds)": [*self.scorer.identity(), *settings],
             "fixed_features": [space.fixed_columns],
             "the choice of columns (feature_groups, screen)": [space.units],
         }
@@ -257,12 +265,14 @@ class Search(ABC):
             )
         return notes + self.scorer.remarks(columns)
 
-    def _result(self, stopped: str | None) -> SelectionResult:
+    def _result(self, stopped: str | None, *, final: bool = False) -> SelectionResult:
         problem, space, (columns, scores, picks) = self.problem, self.space, self.top.entries
         subsets = to_subsets(columns)
         rows = list(zip(subsets, (picks + space.n_fixed).tolist(), scores.tolist(), strict=True))
         decisions = None
-        if subsets and (probabilities := self.scorer.decisions(subsets[0])) is not None:
+        # A fit per feature can take long, and neither a stop nor a callback should wait for it.
+        seconds = max(SPARE_SECONDS, self._deadline - time.monotonic() if final else 0)
+        if subsets and (probabilities := self.scorer.decisions(subsets[0], seconds)) is not None:
             names = [problem.names[j] for j in subsets[0]]
             decisions = dict(zip(names, probabilities.tolist(), strict=True))
         return SelectionResult(

@@ -93,6 +93,12 @@ class Space:
     def has_copies(self) -> bool:
         return len(self._copy_set) > 0
 
+    def copy_set_of_units(self) -> list[int]:
+        """Number the sets of one-column units that are copies of each other; -1 for the rest."""
+        if not self.has_copies:
+            return [-1] * len(self.units)
+        return [int(self._copy_set[unit[0]]) if len(unit) == 1 else -1 for unit in self.units]
+
     def surplus_copies(self, batch: Batch) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
         """Return (row, unit) pairs: without these units, no row of columns would hold copies."""
         rows, places = np.nonzero(self._copy_set[batch] >= 0)

@@ -31,8 +31,10 @@ class WalkDesign(Design):
     """Adds what `bound.pxi` needs to a design."""
 
     references: list[Reference]
-    class_mean_bound: float
-    """The largest magnitude of a column's weighted mean on either side of any target."""
+    class_means: NDArray[np.float64]
+    """Per column, a bound on its weighted mean on either side of any target."""
+    magnitudes: NDArray[np.float64]
+    """Per column, the weighted sum of its magnitudes, which bounds the rounding of its sums."""
 
     @classmethod
     def arrange(cls, design: Design, order: list[int], gain_share: float) -> "WalkDesign":
@@ -42,7 +44,13 @@ class WalkDesign(Design):
         columns = take_aligned(design.columns, np.array([-1, *order]) + 1, dtype)
         signs, weights = padded(design.signs, dtype), padded(design.weights, dtype)
         sides = np.concatenate([signs > 0, signs < 0]) * weights
-        means = np.einsum("ji,si->sj", columns[1:], sides / sides.sum(axis=1, keepdims=True))
+        means = np.einsum("ji,si->sj", columns, sides / sides.sum(axis=1, keepdims=True))
+        magnitudes = np.concatenate(
+            [
+                np.einsum("ji,i->j", np.abs(columns[j : j + 64]), weights)
+                for j in range(0, len(columns), 64)
+            ]
+        )
         references = []
         for target in range(len(signs)):
             goal = design.null_losses[target] * (1 - gain_share)
@@ -57,12 +65,18 @@ class WalkDesign(Design):
             design.shares,
             design.ridge,
             references,
-            class_mean_bound=1.01 * float(np.abs(means).max()) + 0.01,
+            class_means=1.01 * np.abs(means).max(axis=0).astype(np.float64) + 0.01,
+            magnitudes=1.01 * magnitudes.astype(np.float64),
         )
 
     @property
     def kernel(self) -> ModuleType:
         return _kernel(self.columns)
+
+    @property
+    def coef_bound(self) -> float:
+        """With no ridge, how large a coefficient a bound allows for: as large as rounding lets it."""
+        return max(1e7, 3e11 / self.total_weight)
 
     @property
     def intercept_bounds(self) -> NDArray[np.float64]:
