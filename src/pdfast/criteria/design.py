@@ -66,7 +66,7 @@ class Design:
                 row = int(np.abs(values).argmax())
                 raise ValueError(
                     f"Column {problem.names[j]!r} has {problem.X[row, j]:g} in row {row}, over "
-                    f"{WIDEST_RANGE:g} times its usual spread: too far out for a fit with no ridge. "
+                    f"{WIDEST_RANGE:g} times its usual spread: too far for a fit with no ridge. "
                     "Replace it if it is a code for a missing value, or take logarithms."
                 )
             columns[j + 1, : self.n_rows] = values / min(values.std(), 100 * spread)

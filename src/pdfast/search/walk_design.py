@@ -75,7 +75,7 @@ class WalkDesign(Design):
 
     @property
     def coef_bound(self) -> float:
-        """With no ridge, how large a coefficient a bound allows for: as large as rounding lets it."""
+        """With no ridge, the largest coefficient that a bound allows for, given its rounding."""
         return max(1e7, 3e11 / self.total_weight)
 
     @property
