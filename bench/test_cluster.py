@@ -25,7 +25,7 @@ def client(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "options",
-    [{"max_features": 5}, {"max_features": 3, "criterion": "logistic", "screen": 330}],
+    [{"max_features": 5}, {"max_features": 3, "criterion": "logistic", "screen": 400}],
     ids=["ldefs_size_5", "logistic_triples"],
 )
 def test_two_workers(race, istanbul, client, options):
@@ -55,14 +55,16 @@ class SimulatedCluster(Executor):
     """Really runs each task, with the cut-off known when it was sent, on an imagined timeline.
 
     The driver's own work counts in full, and each task also occupies it for `per_task`. A task
-    goes to the worker with the fewest unfinished ones, as on Dask.
+    goes to the worker with the fewest unfinished ones, as on Dask. `stretch` stands for a search
+    that many times as long, by multiplying the time of every task.
     """
 
+    shares_memory = False
+    task_cost = cluster.ClusterExecutor.task_cost
     longest_task = cluster.ClusterExecutor.longest_task
 
-    def __init__(self, n_cores, costs):
-        self.costs = costs
-        self.shortest_task = cluster.shortest_task(n_cores)
+    def __init__(self, n_cores, costs, stretch):
+        self.costs, self.stretch = costs, stretch
         self.free_at, self.load = [0.0] * n_cores, [0] * n_cores
         self.arrivals = []
         self.offset = -time.perf_counter()
@@ -78,16 +80,17 @@ class SimulatedCluster(Executor):
     def slots(self):
         return cluster.TASKS_PER_WORKER * len(self.load)
 
-    def submit(self, function, *arguments):
+    def submit(self, function, piece, allowance, *arguments):
         sent = self.now() + self.costs.per_task
         start = time.perf_counter()
         task = concurrent.futures.Future()
-        task.set_result(function(self.shared, *arguments))
+        task.set_result(function(self.shared, piece, allowance / self.stretch, *arguments))
         seconds = time.perf_counter() - start
         self.offset += self.costs.per_task - seconds
         core = self.load.index(min(self.load))
         self.load[core] += 1
-        self.free_at[core] = max(self.free_at[core], sent + self.costs.round_trip / 2) + seconds
+        begins = max(self.free_at[core], sent + self.costs.round_trip / 2)
+        self.free_at[core] = begins + seconds * self.stretch
         self.n_tasks += 1
         arrival = self.free_at[core] + self.costs.round_trip / 2
         heapq.heappush(self.arrivals, (arrival, self.n_tasks, core, task))
@@ -103,19 +106,19 @@ class SimulatedCluster(Executor):
         return finished
 
 
-@pytest.mark.parametrize("size", [4, 5])
-def test_simulated_clusters(benchmark, istanbul, dask_costs, monkeypatch, capsys, size):
+@pytest.mark.parametrize(("size", "stretch"), [(4, 1), (4, 40), (5, 1)])
+def test_simulated_clusters(benchmark, istanbul, dask_costs, monkeypatch, capsys, size, stretch):
     search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, max_features=size, n_jobs=1)
     alone = benchmark.pedantic(search, rounds=1)
-    lines = [f"size {size}: {alone.seconds:.1f} s on one core; {dask_costs}"]
+    lines = [f"size {size} x {stretch}: {stretch * alone.seconds:.1f} s on one core; {dask_costs}"]
     for n_cores in (16, 64, 256):
-        simulated = SimulatedCluster(n_cores, dask_costs)
+        simulated = SimulatedCluster(n_cores, dask_costs, stretch)
         clock = SimpleNamespace(monotonic=simulated.now, perf_counter=time.perf_counter)
         monkeypatch.setattr(work_queue, "time", clock)
         monkeypatch.setattr(run, "open_executor", simulated.open)
         assert search().ranking.equals(alone.ranking)
         seconds = simulated.now()
-        efficiency = benchmark.extra_info[n_cores] = alone.seconds / (n_cores * seconds)
+        efficiency = benchmark.extra_info[n_cores] = stretch * alone.seconds / (n_cores * seconds)
         lines.append(
             f"{n_cores} cores: {seconds:.2f} s, {efficiency:.0%}, {simulated.n_tasks} tasks"
         )

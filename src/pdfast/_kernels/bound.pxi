@@ -369,12 +369,12 @@ cdef double try_bound(
 
 
 cdef double bound_family(
-    Bounder* self, const Family* family, double limit, int* slot, real* coef
+    Bounder* self, const Family* family, double limit, int* slot, real* coef, bint orphan
 ) noexcept nogil:
     """Try to prove that every subset's loss is above `limit`. Return what was proved.
 
-    `slot` is the anchor to start from and `coef` [target, column] the parent's solution. Both are
-    updated for the family's children.
+    `slot` is the anchor to start from and `coef` [target, column] the parent's solution, or zeros
+    for an `orphan`. Both are updated for the family's children.
     """
     cdef Py_ssize_t stride = self.models.cholesky.stride, size = family.n_columns
     cdef Py_ssize_t target, block, i, j
@@ -396,6 +396,10 @@ cdef double bound_family(
     restrict_anchor(self, family, slot[0])
 
     expected = forecast(self, family, &promised)
+    for _ in range(2 if orphan and family.one_per_block else 0):
+        for target in range(self.n_targets):
+            share_ridge(self, family, self.models + target, self.models[target].step)
+        expected = forecast(self, family, &promised)
     shortfall = limit - expected
     if shortfall > self.optimism and not family.single:
         # Now and then a hopeless family is tried anyway, to learn whether the forecasts are gloomy.

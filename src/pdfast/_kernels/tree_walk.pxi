@@ -113,7 +113,7 @@ cdef class TreeWalk:
         cdef Entry* entry = &self.current
         cdef Family* family = &self.family
         cdef Py_ssize_t n_leaves = 0, most = 0, fewest_columns = self.n_fixed_columns, i, size
-        cdef double limit = -INFINITY
+        cdef double limit = -INFINITY, proved
         self.bounder.work += 1000
         family.n_blocks = entry.n_nodes + 1
         family.n_columns = family.width[0]
@@ -134,10 +134,11 @@ cdef class TreeWalk:
         if entry.proved <= limit < INFINITY and family.n_columns <= self.capacity:
             if not entry.has_coef:
                 memset(entry.coef, 0, self.bounder.n_targets * self.stride() * sizeof(real))
-                entry.has_coef = True
-            entry.proved = max(
-                entry.proved, bound_family(&self.bounder, family, limit, &entry.slot, entry.coef)
+            proved = bound_family(
+                &self.bounder, family, limit, &entry.slot, entry.coef, not entry.has_coef
             )
+            entry.proved = max(entry.proved, proved)
+            entry.has_coef = True
         return entry.proved > limit
 
     cdef inline Py_ssize_t stride(self) noexcept nogil:

@@ -28,14 +28,10 @@ from pdfast import __version__
 from pdfast.execution.executor import TASKS_PER_WORKER, Executor, Task, run_alone
 
 
-def shortest_task(n_threads: int) -> float:
-    """Return how long tasks must last for the driver, at about 3 ms a task, to keep up."""
-    return max(0.1, 0.003 * n_threads)
-
-
 class ClusterExecutor(Executor):
     """Runs tasks on the workers of a `distributed.Client`."""
 
+    task_cost = 0.002
     longest_task = 1.0
     shares_memory = False
 
@@ -63,9 +59,7 @@ class ClusterExecutor(Executor):
         if time.monotonic() >= self._recount_at:
             self._threads = self._client.nthreads()
             self._recount_at = time.monotonic() + (0.5 if self._threads else 0.05)
-        n_threads = sum(self._threads.values())
-        self.shortest_task = shortest_task(n_threads)
-        return max(1, TASKS_PER_WORKER * n_threads)
+        return max(1, TASKS_PER_WORKER * sum(self._threads.values()))
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         # Left to itself, Dask queues tasks at the few workers that already hold the data.

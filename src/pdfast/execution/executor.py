@@ -21,8 +21,8 @@ TASKS_PER_WORKER = 2
 class Executor:
     """Runs each task at once in the calling thread. Subclasses run them elsewhere."""
 
-    shortest_task = 0.01
-    """Seconds: long beside the cost of starting a task."""
+    task_cost = 0.0003
+    """Roughly the seconds that a task takes from the driver, or under the GIL."""
     longest_task = 0.1
     """Seconds: short beside a user's patience."""
     shares_memory = True
@@ -35,6 +35,10 @@ class Executor:
     def slots(self) -> int:
         """Return how many unfinished tasks keep every worker busy just now."""
         return self._slots
+
+    def shortest_task(self, n_tasks: int) -> float:
+        """Return how long tasks must last for their cost to be small, and the driver to keep up."""
+        return min(self.task_cost * max(30, n_tasks), self.longest_task)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         """Start `function(shared, *arguments)`."""
@@ -79,8 +83,6 @@ class ThreadExecutor(Executor):
     def __init__(self, shared: Any, n_workers: int) -> None:
         super().__init__(shared, TASKS_PER_WORKER * n_workers)
         self._pool = concurrent.futures.ThreadPoolExecutor(n_workers, "pdfast")
-        # Each task holds the GIL for some tenths of a millisecond, while the others may need it.
-        self.shortest_task = min(max(self.shortest_task, 0.002 * n_workers), self.longest_task)
 
     def submit(self, function: Callable[..., Any], *arguments: Any) -> Task:
         return self._pool.submit(function, self.shared, *arguments)
@@ -99,7 +101,7 @@ def _process_pool(n_workers: int, process_id: int) -> Any:
 class ProcessExecutor(Executor):
     """For tasks that hold the GIL."""
 
-    shortest_task = 0.2
+    task_cost = 0.006
     longest_task = 0.5
     shares_memory = False
 

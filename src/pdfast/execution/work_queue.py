@@ -46,13 +46,18 @@ class WorkQueue(Generic[Piece]):
         point loses no work. `heartbeat` is called often, and raises to stop.
         """
         running: dict[Task, int] = {}
-        start = time.monotonic()
+        start, most_parts = time.monotonic(), executor.slots()
         while self._pieces:
             slots = executor.slots()
-            idle = self._idle_pieces(set(running.values()), slots)
+            idle = self._idle_pieces(set(running.values()), slots, most_parts)
+            # Near the end, cutting each remnant into many crumbs would only swamp the driver.
+            most_parts = 3
             # Tasks grow with the job, so the wait for the last one is a small share of the whole.
-            seconds = (time.monotonic() - start) / 10
-            seconds = max(executor.shortest_task, min(seconds, executor.longest_task))
+            # They are short while slots stand empty, since only a returned piece can be split.
+            seconds = (time.monotonic() - start) / 10 if len(self._pieces) >= slots else 0
+            seconds = max(
+                executor.shortest_task(len(self._pieces)), min(seconds, executor.longest_task)
+            )
             arguments = context()
             for key in idle[: max(0, slots - len(running))]:
                 running[executor.submit(task, self._pieces[key], seconds, *arguments)] = key
@@ -66,12 +71,12 @@ class WorkQueue(Generic[Piece]):
                     self._pieces[key] = rest
             heartbeat()
 
-    def _idle_pieces(self, busy: set[int], slots: int) -> list[int]:
+    def _idle_pieces(self, busy: set[int], slots: int, most_parts: int) -> list[int]:
         idle = [key for key in self._pieces if key not in busy]
         for position, key in enumerate(idle):
             wanted = -((len(self._pieces) - slots) // (len(idle) - position))
             if wanted > 0:
-                first, *others = self._split(self._pieces[key], wanted + 1)
+                first, *others = self._split(self._pieces[key], min(wanted + 1, most_parts))
                 self._pieces.update({key: first} | {next(self._keys): part for part in others})
         return [key for key in self._pieces if key not in busy]
 

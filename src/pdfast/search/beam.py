@@ -3,20 +3,15 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from pdfast.criteria.base import Batch, Criterion, to_batch, to_subsets
+from pdfast.criteria.base import Criterion, to_batch, to_subsets
 from pdfast.execution.progress import Progress
+from pdfast.search.growth import Grower
 from pdfast.search.heuristic import Heuristic, finite_or_none
 from pdfast.search.options import Feature, check_count
 from pdfast.search.result import SelectionResult
 from pdfast.search.run import Callback, Path, Request
-from pdfast.search.space import sort_rows
-from pdfast.search.top_list import TIE, best_first, row_keys, stack
-
-SWAPPED_MEMBERS = 3
-"""Swaps start from this many of the beam's best subsets."""
 
 
 def beam_select(
@@ -96,15 +91,16 @@ class Beam(Heuristic):
         size, beam = self.position["picks"] + 1, to_batch(self.position["beam"])
         if size == 0 and not self.space.n_fixed:
             return self.position | {"picks": 0}
-        beam, scores = self._best(self._extensions(beam) if size else beam)
-        extended = set(row_keys(to_batch(self.position["beam"])).tolist())
-        while self.swaps and size > 1 and len(beam):
-            cores = self._best(self._reductions(beam[:SWAPPED_MEMBERS]), skip=extended)[0]
-            extended.update(row_keys(cores).tolist())
-            before = scores[0]
-            beam, scores = self._best(stack([beam, self._extensions(cores)]))
-            if not scores[0] > before + TIE:
-                break
+        grower = Grower(
+            self.space,
+            self.scorer,
+            self.width,
+            self.swaps,
+            self.evaluate,
+            self._shortlist,
+            self.heartbeat,
+        )
+        beam, scores = grower.grow(beam) if size else grower.best(beam)
         # Later steps score larger subsets, but for the reductions of the next.
         self.cache = {key: s for key, s in self.cache.items() if len(key) > 4 * (size - 1)}
         best = finite_or_none(scores[0]) if len(beam) else None
@@ -112,40 +108,6 @@ class Beam(Heuristic):
         history = [*self.position["history"], record]
         return {"picks": size, "beam": to_subsets(beam), "history": history}
 
-    def _best(
-        self, candidates: Batch, skip: set[bytes] | None = None
-    ) -> tuple[Batch, NDArray[np.float64]]:
-        """Return the best `width` of some candidates of one size, and their scores."""
-        keys, first = np.unique(row_keys(candidates), return_index=True)
-        if skip:
-            first = first[[key not in skip for key in keys.tolist()]]
-        # Scored in the order given, in which neighbours differ in one column.
-        candidates = candidates[np.sort(first)]
-        candidates = candidates[self.space.allowed(self.space.columns(candidates))]
-        sizes = (candidates >= 0).sum(axis=1)
-        scores = self.evaluate(candidates, ranked=bool((sizes >= self.space.min_picks).all()))
-        order = np.argsort(row_keys(candidates))
-        order = order[best_first(scores[order], sizes[order])][: self.width]
-        return candidates[order], scores[order]
-
-    def _extensions(self, parents: Batch) -> Batch:
-        children = [to_batch([])]
-        for parent in to_subsets(parents):
-            units = np.delete(np.arange(len(self.space.units), dtype=np.int32), parent)
-            # Hints are rough on heavy tails, so the list is long while fits are small and cheap.
-            shortlist = max(
-                self.width, self.top.top if self.top.per_size else 0, 200 // (len(parent) + 1)
-            )
-            if parent and len(units) > shortlist:
-                hints = self.scorer.addition_hints(self.space.columns_of(parent))
-                if hints is not None:
-                    order = np.argsort(-self.space.unit_totals(hints)[units], kind="stable")
-                    units = np.sort(units[order[:shortlist]])
-            repeated = np.tile(np.array(parent, dtype=np.int32), (len(units), 1))
-            children.append(sort_rows(np.column_stack([repeated, units])))
-            self.heartbeat()
-        return stack(children)
-
-    @staticmethod
-    def _reductions(members: Batch) -> Batch:
-        return np.vstack([np.delete(members, j, axis=1) for j in range(members.shape[1])])
+    def _shortlist(self, size: int) -> int:
+        # Hints are rough on heavy tails, so the list is long while fits are small and cheap.
+        return max(self.width, self.top.top if self.top.per_size else 0, 200 // size)

@@ -8,7 +8,7 @@ from math import prod
 import numpy as np
 from numpy.typing import NDArray
 
-from pdfast.criteria.base import Batch, to_batch, to_subsets
+from pdfast.criteria.base import Batch
 from pdfast.criteria.likelihood import LikelihoodScorer
 from pdfast.search.feature_tree import Children
 from pdfast.search.space import Space, count_picks, sort_rows
@@ -154,34 +154,6 @@ def refit(scorer: LikelihoodScorer, space: Space, picks: Batch, found: TopList) 
     picks = picks[space.allowed(space.columns(picks))]
     found.n_fitted += len(picks) * scorer.fits_per_subset
     found.offer(space, picks, scorer.score(space.columns(picks), portable=True))
-
-
-def seed_top_list(scorer: LikelihoodScorer, space: Space, found: TopList) -> None:
-    """Fill `found` by forward selection, for a first cut-off."""
-    current: tuple[int, ...] = ()
-    if space.min_picks == 0:
-        refit(scorer, space, to_batch([()]), found)
-    deadline = time.monotonic() + 0.2
-    while len(current) < space.max_picks and time.monotonic() < deadline:
-        hints = space.unit_totals(scorer.addition_hints(space.columns_of(current)))
-        wanted = min(found.top, 32) if len(current) + 1 >= space.min_picks else 1
-        best = [unit for unit in np.argsort(-hints)[: wanted + len(current)] if unit not in current]
-        picks = sort_rows(np.array([[*current, unit] for unit in best[:wanted]]))
-        current = to_subsets(picks[:1])[0]
-        if len(current) >= space.min_picks:
-            quick = (
-                scorer.design.n_rows * (len(space.columns_of(current)) + 8) ** 2 < WORK_PER_CALL / 4
-            )
-            refit(scorer, space, picks if quick else picks[:1], found)
-            if not found.per_size and len(current) not in found.entries[2]:
-                break
-
-
-def best_gain(scorer: LikelihoodScorer, found: TopList) -> float:
-    """Return the loss that the best subset so far removes."""
-    if not len(found.entries[0]):
-        return 0.0
-    return float(scorer.design.null_losses.sum() - scorer.losses(found.entries[0][:1]).sum())
 
 
 def _node_table(children: Children, space: Space) -> tuple[NDArray[np.int32], int]:

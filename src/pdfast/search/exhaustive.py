@@ -10,12 +10,13 @@ from pdfast.criteria.base import Criterion
 from pdfast.criteria.likelihood import LikelihoodScorer
 from pdfast.execution.progress import Progress
 from pdfast.execution.work_queue import WorkQueue
-from pdfast.search.bounded import BoundedSearch, best_gain, seed_top_list
+from pdfast.search.bounded import BoundedSearch
 from pdfast.search.enumeration import Enumeration
 from pdfast.search.feature_tree import cluster_units
 from pdfast.search.options import Feature
 from pdfast.search.result import SelectionResult
 from pdfast.search.run import Callback, Path, Request, Search
+from pdfast.search.seeding import best_gain, seed_top_list
 from pdfast.search.space import spell_count
 from pdfast.search.top_list import TopList
 

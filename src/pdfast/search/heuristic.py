@@ -58,7 +58,7 @@ class Heuristic(Search):
     def history(self) -> pd.DataFrame:
         return pd.DataFrame(self.position["history"])
 
-    def evaluate(self, picks: Batch, *, ranked: bool = True) -> NDArray[np.float64]:
+    def evaluate(self, picks: Batch) -> NDArray[np.float64]:
         """Return each row's score: NaN if it fails or holds copies. New ones enter the ranking."""
         keys = row_keys(picks).tolist()
         new = {key: row for row, key in enumerate(keys) if key not in self.cache}
@@ -70,8 +70,8 @@ class Heuristic(Search):
 
             def keep(start: int, scores: NDArray[np.float64]) -> None:
                 rows = allowed[start : start + len(scores)]
-                if ranked:
-                    self.top.offer(self.space, new_picks[rows], scores)
+                ranked = (new_picks[rows] >= 0).sum(axis=1) >= self.space.min_picks
+                self.top.offer(self.space, new_picks[rows[ranked]], scores[ranked])
                 self.cache.update(zip([new_keys[i] for i in rows], scores.tolist(), strict=True))
                 self._n_scored += len(rows)
                 self.top.n_fitted += len(rows) * self.scorer.fits_per_subset
