@@ -10,6 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pdfast.preprocessing.errors import naming_the_column
 
+Floats = NDArray[np.float64]
+
 
 class ZScoreNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """Fill empty cells with the column's mean, z-score, and optionally clip and rescale.
@@ -28,8 +30,6 @@ class ZScoreNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     ----------
     mean_, scale_ : ndarray of shape (n_features,)
         Each column's mean and, once filled, its standard deviation (0 if it is constant).
-    min_, max_ : ndarray of shape (n_features,)
-        The range of the clipped training z-scores.
 
     Examples
     --------
@@ -43,39 +43,57 @@ class ZScoreNormalizer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn each column's mean, spread and range."""
+        self._learn(X)
+        return self
+
+    def fit_transform(self, X: ArrayLike, y: ArrayLike | None = None) -> Floats:
+        """Learn from X, and return it normalised."""
+        return self._rescale(self._learn(X))
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Return the normalised table."""
+        check_is_fitted(self)
+        return self._rescale(self._deviations(self._validate(X, reset=False)))
+
+    def _learn(self, X: ArrayLike) -> Floats:
+        """Fit, and return the training rows' deviations from the mean."""
         if self.clip is not None and not (isinstance(self.clip, Real) and self.clip > 0):
             raise ValueError(f"clip must be a positive number or None, not {self.clip!r}.")
         values = self._validate(X, reset=True)
         missing = np.isnan(values)
-        extremes = np.nan_to_num([np.fmin.reduce(values), np.fmax.reduce(values)])
-        # Measured from its minimum, a constant column is exactly zero, whatever the rounding.
-        deviations = values - extremes[0]
-        deviations[missing] = 0
-        offset = deviations.sum(axis=0) / np.maximum(len(values) - missing.sum(axis=0), 1)
-        deviations -= offset
-        deviations[missing] = 0
-        self.mean_ = extremes[0] + offset
-        self.scale_ = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(values))
-        self.min_, self.max_ = self._z_scores(extremes)
-        return self
-
-    def transform(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Return the normalised table."""
-        check_is_fitted(self)
-        scores = self._z_scores(self._validate(X, reset=False))
+        # Measured from one of its own values, a constant column is zero whatever the rounding.
+        origin = np.nan_to_num(values[missing.argmin(axis=0), np.arange(values.shape[1])])
+        shifted = values - origin
+        shifted[missing] = 0
+        counts = len(values) - np.einsum("ij->j", missing, dtype=np.intp)
+        self.mean_: Floats = origin + np.einsum("ij->j", shifted) / np.maximum(counts, 1)
+        deviations = self._deviations(values, out=shifted)
+        self.scale_: Floats = np.sqrt(np.einsum("ij,ij->j", deviations, deviations) / len(values))
         if self.min_max:
-            scores -= self.min_
-            scores /= np.where(self.max_ > self.min_, self.max_ - self.min_, np.inf)
+            self._range = self._z_scores(np.array([deviations.min(axis=0), deviations.max(axis=0)]))
+        return deviations
+
+    def _deviations(self, values: Floats, out: Floats | None = None) -> Floats:
+        deviations = np.subtract(values, self.mean_, out=out)
+        deviations[np.isnan(deviations)] = 0
+        return deviations
+
+    def _z_scores(self, deviations: Floats) -> Floats:
+        deviations /= np.where(self.scale_ > 0, self.scale_, np.inf)
+        if self.clip is not None:
+            np.clip(deviations, -self.clip, self.clip, out=deviations)
+        return deviations
+
+    def _rescale(self, deviations: Floats) -> Floats:
+        scores = self._z_scores(deviations)
+        if self.min_max:
+            low, high = self._range
+            scores -= low
+            scores /= np.where(high > low, high - low, np.inf)
             np.clip(scores, 0, 1, out=scores)
         return scores
 
-    def _z_scores(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        scores = values - self.mean_
-        scores /= np.where(self.scale_ > 0, self.scale_, np.inf)
-        scores[np.isnan(scores)] = 0
-        return scores if self.clip is None else np.clip(scores, -self.clip, self.clip, out=scores)
-
-    def _validate(self, X: ArrayLike, reset: bool) -> NDArray[np.float64]:
+    def _validate(self, X: ArrayLike, reset: bool) -> Floats:
         with naming_the_column(X):
             return validate_data(
                 self, X, reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"

@@ -21,6 +21,7 @@ Row = tuple[str, str, Metrics]
 """A section's title, a method, and the metrics that it reached."""
 
 _FEWEST_SUBJECTS = 6
+_FEWEST_ROWS = 18
 
 
 @dataclass(frozen=True)
@@ -114,9 +115,11 @@ class Study:
             raise ValueError(f"The papers tell two classes apart, but y has {len(classes)}.")
         names, subjects = encode(table.groups, "groups", len(X))
         fewest = min(len(np.unique(subjects[y == label])) for label in (0, 1))
-        if fewest < _FEWEST_SUBJECTS:
+        fewest_rows = np.bincount(y).min()
+        if fewest < _FEWEST_SUBJECTS or fewest_rows < _FEWEST_ROWS:
             raise ValueError(
-                f"A class has {fewest} subjects. A study's nested splits need {_FEWEST_SUBJECTS}."
+                f"A class has {fewest} subjects and {fewest_rows} rows. A study's nested splits "
+                f"need {_FEWEST_SUBJECTS} subjects and {_FEWEST_ROWS} rows of each class."
             )
         return Trial(X, y, names[subjects], False, min(self.n_folds, fewest), 0, quick)
 
