@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from distributed import KilledWorker, get_client
+from distributed import Future, KilledWorker, get_client
 from sklearn import clone
 from sklearn.tree import DecisionTreeClassifier
 
@@ -179,11 +179,11 @@ def test_a_task_lost_for_good_raises(cluster, client):
 
 
 def test_a_cancelled_task_raises(cluster, client):
-    def cancel_everything(dask_scheduler, owner):
-        keys = [key for key in dask_scheduler.tasks if key.startswith("pdfast_data")]
-        dask_scheduler.stimulus_cancel(keys, owner, force=True, reason="test", msg="by the test")
+    def cancel_the_data():
+        keys = [key for key in client.futures if key.startswith("pdfast_data")]
+        client.cancel([Future(key, client) for key in keys], force=True)
 
-    callback = once_midway(lambda: client.run_on_scheduler(cancel_everything, owner=client.id))
+    callback = once_midway(cancel_the_data)
     with pytest.raises(RuntimeError, match="dropped a task") as caught:
         SLOW(client=client, callback=callback)
     assert not caught.value.result.exact

@@ -87,7 +87,7 @@ def test_a_table_with_nothing_to_boost():
 
 def test_without_torch_the_error_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ImportError, match=r"pdfast\[deep\]"):
+    with pytest.raises(ImportError, match='"deep" extra'):
         PDDETClassifier().fit(WINE[0], WINE[2])
 
 

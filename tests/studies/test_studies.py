@@ -129,7 +129,7 @@ def test_refusals(name, table, message):
 def test_a_missing_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "xgboost", None)
     monkeypatch.delitem(sys.modules, "pdfast.studies.knn_distances", raising=False)
-    with pytest.raises(ImportError, match=r"pdfast\[studies\]"):
+    with pytest.raises(ImportError, match=r"\.\[studies\]"):
         reproduce("knn-distances", table_of(*near_copies()))
 
 

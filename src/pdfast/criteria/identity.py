@@ -1,5 +1,6 @@
 """Spell out an estimator or a scorer in plain values that are the same in every process."""
 
+import inspect
 from collections.abc import Iterator, Mapping, Set
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -40,10 +41,24 @@ def _parts(value: Any) -> list[Any]:
     if isinstance(value, Mapping):
         return sorted(value.items(), key=lambda item: repr(item[0]))
     if hasattr(value, "get_params"):
-        parameters = value.get_params(deep=False)
-        return [{k: v for k, v in parameters.items() if k not in ("n_jobs", "verbose")}]
+        return [_chosen_parameters(value)]
     try:
         state = value.__reduce_ex__(2)
     except TypeError:  # What cannot be pickled is known by its class alone.
         return []
     return [] if isinstance(state, str) else list(state[1:3])
+
+
+def _chosen_parameters(estimator: Any) -> dict[str, Any]:
+    """Leave out defaults, whose names and spellings change between versions of scikit-learn."""
+    declared = inspect.signature(type(estimator)).parameters
+
+    def is_default(name: str, value: Any) -> bool:
+        plain = value is None or isinstance(value, str | int | float)
+        return plain and name in declared and repr(value) == repr(declared[name].default)
+
+    return {
+        name: value
+        for name, value in estimator.get_params(deep=False).items()
+        if name not in ("n_jobs", "verbose") and not is_default(name, value)
+    }

@@ -110,7 +110,9 @@ def _plain(cells: pa.Array) -> NDArray[np.float64] | None:
 def _blank_missing(cells: pa.Array) -> pa.Array:
     """Make empty cells null, and a column of true and false 1 and 0."""
     lower = pc.ascii_lower(cells)
-    cells = pc.if_else(pc.is_in(lower, pa.array(MISSING)), None, cells)
+    missing = pc.is_in(lower, pa.array(MISSING)).to_numpy(zero_copy_only=False)
+    # Not if_else: in some versions of pyarrow it garbles a slice of text.
+    cells = cells.take(pa.array(np.arange(len(cells)), mask=missing))
     truth = pc.index_in(lower, pa.array(["false", "true"]))
     return truth if truth.null_count == cells.null_count else cells
 

@@ -30,7 +30,7 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
     Empty cells are filled and columns z-scored first. The parts are stratified and hold whole
     subjects. If the rarest class has too few subjects for a part each, members share parts; if it
     has only one, nothing is held out and the weights are equal. The networks need PyTorch:
-    `pip install "pdfast[deep]"`.
+    `pip install ".[deep]"` in pdfast's folder.
 
     Parameters
     ----------
@@ -179,7 +179,7 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f'optimizer must be "adam" or "sgd", not {self.optimizer!r}.')
         if set(members) & set(NETWORKS) and find_spec("torch") is None:
             raise ImportError(
-                'The LSTM and GRU members need PyTorch. Run pip install "pdfast[deep]", or leave '
+                'The LSTM and GRU members need PyTorch. Install the "deep" extra, or leave '
                 'them out: members=["adaboost", "random_forest", "svr"].'
             )
 

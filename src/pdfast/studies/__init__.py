@@ -56,6 +56,7 @@ def reproduce(
         if error.name not in _EXTRAS:
             raise
         raise ImportError(
-            f'The study {name} needs {error.name}. Run pip install "pdfast[{_EXTRAS[error.name]}]".'
+            f"The study {name} needs {error.name}. In pdfast's folder, run "
+            f'pip install ".[{_EXTRAS[error.name]}]".'
         ) from None
     return study.reproduce(name, table, quick, n_jobs=n_jobs, client=client, progress=progress)
