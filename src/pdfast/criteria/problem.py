@@ -75,6 +75,8 @@ def check_features(X: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
 
 
 def _numbers(frame: pd.DataFrame, names: tuple[str, ...]) -> NDArray[np.float64]:
+    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(frame.dtypes)):
+        return np.array(frame.to_numpy(dtype=np.float64), order="C")
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "biuf":
             continue

@@ -23,8 +23,9 @@ Stack = list[Family]
 
 LEFT, RIGHT, N_LEAVES, FIRST_COLUMN, N_COLUMNS, NARROWEST, MOST_TAKEN = range(7)
 
-WIDEST_BOUND = 96
-"""The most free columns in one bound. Wider fits seldom succeed, and cost more than they save."""
+WIDEST_BOUND = 96, 256
+"""The most free columns in one bound, on a short table and on a long one, where wide bounds
+succeed more often and their Cholesky factors are a smaller share of the work."""
 
 WORK_PER_CALL = 3e7
 """Multiplications between two looks at the clock: a few milliseconds."""
@@ -60,6 +61,7 @@ class BoundedSearch:
         order = [*space.fixed_columns, *(j for leaf in leaves for j in space.units[leaf])]
         gain_share = min(0.45, 1.4 * best_gain / scorer.design.null_losses.sum())
         self.design = WalkDesign.arrange(scorer.design, order, gain_share)
+        widest = int(np.clip(self.design.n_rows // 6, *WIDEST_BOUND))
         self.plan = Plan(
             nodes,
             np.minimum.accumulate(scorer.penalties[::-1])[::-1].copy(),
@@ -68,7 +70,7 @@ class BoundedSearch:
             max_splits=min(len(children), depth * space.max_picks),
             n_fixed_columns=len(space.fixed_columns),
             leaves_are_columns=not space.grouped,
-            widest_bound=min(WIDEST_BOUND, len(order) - len(space.fixed_columns)),
+            widest_bound=min(widest, len(order) - len(space.fixed_columns)),
         )
         widths = sorted(map(len, space.units))[-space.max_picks :]
         refit_work = self.design.n_rows * (len(space.fixed_columns) + sum(widths) + 8) ** 2

@@ -1,6 +1,7 @@
 """The provably best subsets."""
 
-from collections.abc import Iterable
+import operator
+from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
 import numpy as np
@@ -8,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from pdfast.criteria.base import Criterion
 from pdfast.criteria.likelihood import LikelihoodScorer
+from pdfast.execution import run_in_threads, worker_count
 from pdfast.execution.progress import Progress
 from pdfast.execution.work_queue import WorkQueue
 from pdfast.search.bounded import BoundedSearch
 from pdfast.search.enumeration import Enumeration
-from pdfast.search.feature_tree import cluster_units
+from pdfast.search.feature_tree import Children, cluster_units
 from pdfast.search.options import Feature
 from pdfast.search.result import SelectionResult
 from pdfast.search.run import Callback, Path, Request, Search
@@ -128,16 +130,20 @@ class Exhaustive(Search):
         scorer, space = self.scorer, self.space
         self.strategy: BoundedSearch | Enumeration
         if isinstance(scorer, LikelihoodScorer) and space.max_picks:
-            if state is None:
-                seed_top_list(scorer, space, self.top)
-            self.check_deadline()
-            tree = state["tree"] if state else cluster_units(scorer.standard, space)
+            tree = state["tree"] if state else self._seed_and_cluster(scorer)
             self.check_deadline()
             self.strategy = BoundedSearch(scorer, space, tree, best_gain(scorer, self.top))
         else:
             self.strategy = Enumeration(scorer, space)
         pieces = state["pieces"] if state else self.strategy.whole()
         self.queue: WorkQueue[Any] = WorkQueue(pieces, self.strategy.split)
+
+    def _seed_and_cluster(self, scorer: LikelihoodScorer) -> Children:
+        steps: list[Callable[[], Any]] = [
+            lambda: cluster_units(scorer.standard, self.space),
+            lambda: seed_top_list(scorer, self.space, self.top),
+        ]
+        return run_in_threads(operator.call, steps, worker_count(self.request.n_jobs))[0]
 
     def state(self) -> dict[str, Any]:
         tree = self.strategy.children if isinstance(self.strategy, BoundedSearch) else None

@@ -14,8 +14,8 @@ from pdfast.search.space import Space
 from pdfast.search.top_list import TopList
 
 SECONDS = 0.25
-LONG_SEARCH = 10**9
-"""Past this many subsets a beam with swaps pays for itself. Below, forward selection does."""
+SWAPS_PAY, WIDTH_PAYS = 10**7, 10**9
+"""The numbers of subsets past which a better seed saves more time than it takes."""
 
 
 def seed_top_list(scorer: LikelihoodScorer, space: Space, found: TopList) -> None:
@@ -30,9 +30,9 @@ def seed_top_list(scorer: LikelihoodScorer, space: Space, found: TopList) -> Non
         seen.append((picks, scores))
         return scores
 
-    thorough, wanted = space.count() > LONG_SEARCH, min(found.top, 32)
-    shortlist = 64 if thorough else wanted
-    grower = Grower(space, scorer, 4 if thorough else 1, thorough, evaluate, lambda _: shortlist)
+    n_subsets, wanted = space.count(), min(found.top, 32)
+    width, shortlist = (4, 64) if n_subsets > WIDTH_PAYS else (1, wanted)
+    grower = Grower(space, scorer, width, n_subsets > SWAPS_PAY, evaluate, lambda _: shortlist)
     beam = to_batch([()])
     if space.min_picks == 0:
         refit(scorer, space, beam, found)
