@@ -77,6 +77,7 @@ SAME = {
     "bars": text(separator="|"),
     "aligned with spaces": text(separator=" ").replace(" ", "   "),
     "space after comma": CLEAN.replace(",", ", "),
+    "one no-break space": CLEAN.replace("122.4", "122.4\u00a0"),
     "all quoted": text(quoting=csv.QUOTE_ALL),
     "decimal commas": EUROPEAN,
     "decimal commas and tabs": EUROPEAN.replace(";", "\t"),

@@ -143,7 +143,7 @@ def _download_istanbul() -> bytes:
     if hashlib.md5(arff, usedforsecurity=False).hexdigest() != description["md5_checksum"]:
         raise ValueError("its checksum is not the one that OpenML states")
     sheet = read_bytes(arff)
-    cells = pd.DataFrame({name: sheet.text(j) for j, name in enumerate(sheet.names)})
+    cells = pd.DataFrame({name: sheet.text(j).to_pylist() for j, name in enumerate(sheet.names)})
     return cells.to_csv(index=False).encode()
 
 

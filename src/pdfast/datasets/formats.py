@@ -51,7 +51,7 @@ def read_bytes(data: bytes, sheet: str | None = None, known_names: Collection[st
         raise TableError(
             "The file is neither text, .xlsx nor Parquet. Unpack it, or save it as CSV or .xlsx."
         )
-    lines = str(decoded).replace("\r\n", "\n").replace("\r", "\n").split("\n")
+    lines = _lines(str(decoded))
     opening = next((line for line in map(str.strip, lines) if line and line[0] != "%"), "")
     if opening.lower().startswith("@relation"):
         return _read_arff(lines)
@@ -76,6 +76,12 @@ def _parsing(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise TableError(f"The file is damaged, or is not {kind} ({error}).") from error
+
+
+def _lines(text: str) -> list[str]:
+    if "\r" in text:  # Looking for one character is many times quicker than replacing two.
+        text = io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+    return text.split("\n")
 
 
 def _separator(lines: list[str]) -> str:

@@ -57,9 +57,9 @@ class Sheet:
             taken.add(name)
             self.names.append(name)
 
-    def text(self, column: int) -> list[str]:
+    def text(self, column: int) -> pa.Array:
         """Return a column's cells as text."""
-        return self.columns[column].cast(pa.string()).fill_null("").to_pylist()
+        return self.columns[column].cast(pa.string()).fill_null("")
 
     def cell(self, row: int, column: int) -> str:
         """Say where a cell is, for a message."""
@@ -72,7 +72,7 @@ class Sheet:
 
 def count_numbers(cells: Iterable[str]) -> int:
     """Count the cells that look like numbers."""
-    return sum(NUMBER.fullmatch(cell) is not None for cell in cells)
+    return sum(map(bool, map(NUMBER.fullmatch, cells)))
 
 
 def find_table(rows: pa.Array, known_names: Collection[str]) -> Sheet:
@@ -146,11 +146,10 @@ def find_table(rows: pa.Array, known_names: Collection[str]) -> Sheet:
 
 def cut_out(rows: pa.Array, names: list[str], start: int, notes: Sequence[str] = ()) -> Sheet:
     """Turn the rows from `start` on into columns, without blank rows, totals and footnotes."""
-    cells = pc.utf8_trim_whitespace(rows.flatten())
-    offsets = rows.offsets.to_numpy()
-    filled = np.flatnonzero(pc.binary_length(cells).to_numpy())
-    filled_before = np.searchsorted(filled, offsets)
-    body = np.flatnonzero(np.diff(filled_before)[start:]) + start
+    cells = _trimmed(rows[start:].flatten())
+    offsets = np.maximum(rows.offsets.to_numpy() - rows.offsets[start].as_py(), 0)
+    bytes_before = _bytes_before(cells)
+    body = np.flatnonzero(np.diff(bytes_before[offsets]))
 
     footer: list[int] = []
     while len(body) and _is_footer(rows[body[-1]].as_py()):
@@ -160,7 +159,7 @@ def cut_out(rows: pa.Array, names: list[str], start: int, notes: Sequence[str] =
         notes = [*notes, f"Skipped below the data, as totals or notes: row {listing(footer)}."]
 
     lengths = np.diff(offsets)[body]
-    extents = filled[filled_before[body + 1] - 1] - offsets[body] + 1
+    extents = np.searchsorted(bytes_before, bytes_before[offsets[body + 1]]) - offsets[body]
     named = max((j + 1 for j, name in enumerate(names) if name), default=0)
     width = max(named, min(len(names), extents.max(initial=0)))
     if (ragged := (lengths < width) | (extents > width)).any():
@@ -169,9 +168,23 @@ def cut_out(rows: pa.Array, names: list[str], start: int, notes: Sequence[str] =
             f"Row {body[row] + 1} has {lengths[row]} cells, but the table has {width} columns. "
             "Look for a cut-off row, or a separator (such as a decimal comma) inside a cell."
         )
-    by_column = cells.take((np.arange(width)[:, None] + offsets[body]).ravel())
+    by_column = cells.take((np.arange(width, dtype=np.int32)[:, None] + offsets[body]).ravel())
     columns = [by_column.slice(j * len(body), len(body)) for j in range(width)]
     return Sheet(names[:width], columns, body + 1, list(notes))
+
+
+def _bytes_before(cells: pa.Array) -> NDArray[np.int32]:
+    """Return where each cell starts in the text that holds them all, and where the last ends."""
+    return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+
+
+def _trimmed(cells: pa.Array) -> pa.Array:
+    if not len(cells):
+        return pa.array([], pa.string())
+    first, last = _bytes_before(cells)[[0, -1]]
+    # As signed bytes, control characters and all that is not ASCII come before the space.
+    lowest = np.frombuffer(cells.buffers()[2], np.int8)[first:last].min(initial=127)
+    return cells if lowest > ord(" ") else pc.utf8_trim_whitespace(cells)
 
 
 def _count_filled(cells: list[str]) -> int:

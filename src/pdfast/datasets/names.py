@@ -12,22 +12,25 @@ SUBJECT = re.compile(
     r"id|name|(id)?(subject|subj|patient|participant|speaker|person)(id|no|nr|number|code|name)?"
 )
 INDEX = re.compile(r"unnamed\d+|index(level\d+)?|(row|record|recording)(id|no|nr|number)?")
+PUNCTUATION = re.compile(r"\W")
 INVISIBLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ufeff\u200b]")
 
 
 def tidy(name: str) -> str:
     """Return a name on one line, without stray spaces or control characters."""
+    if name.isascii() and name.isprintable() and " " not in name:
+        return name
     return unicodedata.normalize("NFC", " ".join(INVISIBLE.sub(" ", name).split()))
 
 
 def key(name: str) -> str:
     """Return what is left of a name without its letter case, spaces and underscores."""
-    return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
+    return "".join(unicodedata.normalize("NFKC", name).casefold().split()).replace("_", "")
 
 
 def is_called(name: str, *usual: re.Pattern[str]) -> bool:
     """Tell whether a name is one of the usual ones, whatever its punctuation."""
-    letters = re.sub(r"\W", "", key(name))
+    letters = PUNCTUATION.sub("", key(name))
     return any(pattern.fullmatch(letters) for pattern in usual)
 
 

@@ -54,8 +54,9 @@ def read_numbers(
     if damaged:
         row, position, _ = min(damaged)
         others = sum(count for *_, count in damaged) - 1
+        cell = sheet.text(position)[row].as_py()
         raise TableError(
-            f"Cannot read {sheet.text(position)[row][:60]!r} in {sheet.cell(row, position)} as a "
+            f"Cannot read {cell[:60]!r} in {sheet.cell(row, position)} as a "
             f"finite number with the decimal mark {mark!r}"
             + (f", nor {others:,} more of the cells" if others else "")
             + f". Correct or empty it, or leave the column out with {option('drop')}."
@@ -78,7 +79,7 @@ def _decimal_mark(sheet: Sheet, written: list[int]) -> str:
     if point.sum() == comma.sum() and (doubtful := comma & _matches(cells, ",")).any():
         column, row = divmod(int(doubtful.argmax()), len(sheet.rows))
         raise TableError(
-            f"The comma of {sheet.text(written[column])[row]!r} in "
+            f"The comma of {sheet.text(written[column])[row].as_py()!r} in "
             f"{sheet.cell(row, written[column])} may mark decimals or thousands. Give the "
             f"decimal mark, ',' or '.', with {option('decimal')}."
         )

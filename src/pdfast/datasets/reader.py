@@ -1,5 +1,6 @@
 """Read a table as its owner saved it."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -111,7 +112,7 @@ def interpret(
         "as asked": dropped,
         "named like a label or an identifier": [j for j in usual if sheet.names[j] not in used],
         "as text, not numbers": [j for j in others if j not in numbers],
-        "as empty": [j for j, values in numbers.items() if np.isnan(values).all()],
+        "as empty": [j for j, values in numbers.items() if _is_empty(values)],
         "as a row index": [j for j, values in numbers.items() if _is_index(sheet, j, values)],
     }
     for reason, positions in left_out.items():
@@ -207,6 +208,10 @@ def _naming(path: str | PathLike[str]) -> Iterator[Path]:
         yield file
     except TableError as error:
         raise TableError(f"{file.name}: {error}") from error.__cause__
+
+
+def _is_empty(values: NDArray[np.float64]) -> bool:
+    return math.isnan(values[0]) and bool(np.isnan(values).all())
 
 
 def _is_index(sheet: Sheet, column: int, values: NDArray[np.float64]) -> bool:

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 from statistics import median
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from pdfast.datasets.layout import Sheet
 from pdfast.datasets.messages import TableError, listing, option
@@ -19,6 +21,7 @@ AFFECTED = re.compile(
 )
 UNAFFECTED = re.compile(r"hc?|health.*|co(ntrols?)?|ctrl|normal|neg(ative)?|n|no.*|false")
 WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})([.,]0*([eE][-+]?0+)?)?")
+PADDED = re.compile(r"0\d")
 RECORDING = re.compile(r"(.+?)[_-](?:rec|take|trial|rep)?\d{1,2}(?:\.wav)?", re.I)
 MAX_RECORDINGS = 30
 """More rows than this to a stem, and the number at the end of a name counts people."""
@@ -47,7 +50,9 @@ def choose_label(sheet: Sheet, candidates: Sequence[int]) -> int:
 def read_labels(sheet: Sheet, column: int, positive: Any) -> tuple[pd.Series, tuple[Any, ...]]:
     """Return y and the classes. Of two classes, the positive one is last, and is 1 in y."""
     name = sheet.names[column]
-    labels = _unify(_filled(sheet, column, "label"), keep_zeros=False)
+    spellings, codes = _distinct(sheet, column, "label")
+    values = _unify(spellings, keep_zeros=False)
+    labels = np.array(values, object)[codes].tolist()
     counts = Counter(labels)
     classes = sorted(counts)
     if not 2 <= len(classes) <= MAX_CLASSES:
@@ -65,7 +70,7 @@ def read_labels(sheet: Sheet, column: int, positive: Any) -> tuple[pd.Series, tu
         if positive is not None:
             raise TableError(f"{option('positive')} needs two classes, not {listing(classes)}.")
         sheet.notes.append(f"Label: {name!r}, with the classes {listing(classes, MAX_CLASSES)}.")
-        return pd.Series(labels, name=name), tuple(classes)
+        return _by_row(values, codes).rename(name), tuple(classes)
 
     if positive is None:
         classes.sort(key=_affliction)
@@ -81,7 +86,7 @@ def read_labels(sheet: Sheet, column: int, positive: Any) -> tuple[pd.Series, tu
     if positive is None and classes != [0, 1] and _affliction(negative) == _affliction(chosen):
         note += f" It is merely the last in sorted order: {option('positive')} changes it."
     sheet.notes.append(note)
-    return pd.Series([int(label == chosen) for label in labels], name=name), tuple(classes)
+    return _by_row([int(value == chosen) for value in values], codes).rename(name), tuple(classes)
 
 
 def read_subjects(
@@ -91,9 +96,11 @@ def read_subjects(
     if not candidates:
         sheet.notes.append(f"Subject: no such column was found. {option('subject')} names one.")
         return None
-    written = {j: _filled(sheet, j, "subject") for j in candidates}
-    found = {j: _without_recording_numbers(written[j], y) for j in candidates}
-    subjects = {j: pd.Series(_unify(found[j], keep_zeros=True)) for j in candidates}
+    written, codes, found, subjects = {}, {}, {}, {}
+    for j in candidates:
+        written[j], codes[j] = _distinct(sheet, j, "subject")
+        found[j] = _without_recording_numbers(written[j], codes[j], y)
+        subjects[j] = _by_row(_unify(found[j], keep_zeros=True), codes[j])
     # Beside a column that repeats, one that differs on every row only numbers the recordings.
     repeating = [j for j in candidates if not subjects[j].is_unique]
     if len({subjects[j].factorize()[0].tobytes() for j in repeating}) > 1:
@@ -111,31 +118,37 @@ def read_subjects(
     return subjects[column].rename(sheet.names[column])
 
 
-def _filled(sheet: Sheet, column: int, role: str) -> list[str]:
-    cells = sheet.text(column)
-    spellings = {cell: tidy(cell) for cell in set(cells)}
-    if empty := {cell for cell, text in spellings.items() if text.lower() in MISSING}:
-        row = next(i for i, cell in enumerate(cells) if cell in empty)
+def _distinct(sheet: Sheet, column: int, role: str) -> tuple[list[str], NDArray[np.int32]]:
+    """Return a column's spellings, tidied and in the order they appear, and which each row has."""
+    encoded = sheet.text(column).dictionary_encode()
+    spellings, codes = list(map(tidy, encoded.dictionary.to_pylist())), encoded.indices.to_numpy()
+    if empty := set(MISSING).intersection(map(str.lower, spellings)):
+        row = next(i for i, code in enumerate(codes) if spellings[code].lower() in empty)
         raise TableError(
             f"The {role} is missing in {sheet.cell(row, column)}. Fill it in, or remove the row."
         )
-    return [spellings[cell] for cell in cells]
+    return spellings, codes
+
+
+def _by_row(values: list[Any], codes: NDArray[np.int32]) -> pd.Series:
+    return pd.Series(np.array(values, np.int64 if isinstance(values[0], int) else object)[codes])
 
 
 def _identity(cell: str) -> int | str:
     """Return what two spellings of one label or subject share: 1 and 1.0, or PD and pd."""
+    if cell.isdecimal() and len(cell) <= 18:  # The usual case, without the cost of a pattern.
+        return int(cell)
     whole = WHOLE_NUMBER.fullmatch(cell)
     return int(whole[1]) if whole else cell.casefold()
 
 
 def _unify(cells: list[str], *, keep_zeros: bool) -> list[Any]:
     """Give each value one spelling, its first, or make them all integers."""
-    identities = {cell: _identity(cell) for cell in dict.fromkeys(cells)}
-    padded = keep_zeros and any(re.match(r"0\d", cell) for cell in identities)
-    if not padded and all(isinstance(value, int) for value in identities.values()):
-        return [identities[cell] for cell in cells]
-    first = {value: cell for cell, value in reversed(identities.items())}
-    return [first[identities[cell]] for cell in cells]
+    identities = list(map(_identity, cells))
+    if set(map(type, identities)) == {int} and not (keep_zeros and any(map(PADDED.match, cells))):
+        return identities
+    first = dict(zip(reversed(identities), reversed(cells), strict=True))
+    return [first[identity] for identity in identities]
 
 
 def _affliction(label: Any) -> int:
@@ -143,18 +156,22 @@ def _affliction(label: Any) -> int:
     return bool(AFFECTED.fullmatch(word)) - bool(UNAFFECTED.fullmatch(word))
 
 
-def _without_recording_numbers(names: list[str], y: pd.Series | None) -> list[str]:
+def _without_recording_numbers(
+    names: list[str], codes: NDArray[np.int32], y: pd.Series | None
+) -> list[str]:
     """Turn phon_R01_S01_1 into phon_R01_S01, but leave patient_1 and PD_07 alone."""
-    matches = [RECORDING.fullmatch(name) for name in names]
-    counts = Counter(match[1] for match in matches if match)
+    matches = list(map(RECORDING.fullmatch, names))
+    if not any(matches):
+        return names
+    counts = Counter(match[1] for code in codes.tolist() if (match := matches[code]))
     # Most names must have such a number, and it must tell rows apart.
-    if 2 * min(counts.total(), len(set(names))) <= len(names):
+    if 2 * min(counts.total(), len(set(names))) <= len(codes):
         return names
     stems = [match[1] if match else name for match, name in zip(matches, names, strict=True)]
     # People are numbered or many, and have a few recordings and one label. Sites and classes don't.
     are_people = (
         (len(counts) > 5 or all(re.search(r"\d", stem) for stem in counts))
         and median(counts.values()) <= MAX_RECORDINGS
-        and (y is None or (y.groupby(pd.Index(stems)).nunique() > 1).mean() <= 0.5)
+        and (y is None or (y.groupby(pd.Index(stems)[codes]).nunique() > 1).mean() <= 0.5)
     )
     return stems if are_people else names
