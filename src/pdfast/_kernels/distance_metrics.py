@@ -57,9 +57,9 @@ def vote(
         nearest = distances[:, :1]
         ones = np.ones_like(distances)
         ballots = np.divide(nearest, distances, out=ones, where=distances > nearest).ravel()
-    cells = classes + n_classes * np.arange(n_queries)[:, None]
+    cells = classes + np.arange(0, n_queries * n_classes, n_classes)[:, None]
     votes = np.bincount(cells.ravel(), ballots, n_queries * n_classes).reshape(-1, n_classes)
-    return votes / votes.sum(axis=1, keepdims=True)
+    return votes / (classes.shape[1] if ballots is None else votes.sum(axis=1, keepdims=True))
 
 
 def looks_continuous(X: NDArray[np.float64]) -> NDArray[np.bool_]:

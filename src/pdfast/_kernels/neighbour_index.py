@@ -1,5 +1,6 @@
 """Training rows arranged for the exact search of neighbours.pyx."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -63,7 +64,7 @@ class NeighbourIndex:
         starts = np.arange(0, n_rows, layout.PANEL_ROWS)
         self.panel_first_rows = np.minimum.reduceat(self.order, starts)
 
-        self._expand(self.training)
+        self._expand(self.training, aligned_zeros)
         for cells in (coordinates, self.training.pairs):
             if cells is not None:
                 layout.pack_panels(cells.view(np.uint32))
@@ -87,7 +88,7 @@ class NeighbourIndex:
             )
         queries = np.ascontiguousarray(queries, np.float64)
         prepared = self._prepare(queries, np.empty(queries.shape, np.float32))
-        self._expand(prepared)
+        self._expand(prepared, np.zeros)  # Queries are read a cell at a time, so need no alignment.
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
         neighbours.search(self, prepared, row_groups, query_groups, distances, indices)
         return distances, indices
@@ -129,14 +130,14 @@ class NeighbourIndex:
         whole = self.distance.name == "chebyshev" and _is_whole(rows[0]) and _is_whole(rows)
         return Prepared(rows, squares, coordinates, whole)
 
-    def _expand(self, prepared: Prepared) -> None:
+    def _expand(self, prepared: Prepared, zeros: Callable[..., NDArray]) -> None:
         coordinates = prepared.coordinates
         if self.screen.name == "manhattan":
             prepared.offsets = layout.manhattan_offsets(coordinates)
         elif self.screen.name == "euclidean":
-            cells = aligned_zeros((len(coordinates), (coordinates.shape[1] + 1) // 2), np.float32)
-            prepared.offsets, prepared.factors = layout.quantise(coordinates, cells.view(np.int16))
-            prepared.pairs = cells.view(np.int32)
+            pairs = zeros((len(coordinates), (coordinates.shape[1] + 1) // 2), np.int32)
+            prepared.offsets, prepared.factors = layout.quantise(coordinates, pairs.view(np.int16))
+            prepared.pairs = pairs
 
 
 def nearest_rows(

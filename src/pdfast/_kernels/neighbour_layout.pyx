@@ -4,7 +4,7 @@ from libc.math cimport INFINITY, frexp, ldexp, sqrt
 from libc.stdint cimport int16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from pdfast._kernels.distances cimport Angular, Chebyshev, Euclidean, Manhattan
+from pdfast._kernels.distances cimport Angular, Chebyshev, Euclidean
 from pdfast._kernels.neighbour_exact cimport row_total
 from pdfast._kernels.neighbour_order cimport Key, select_key
 
@@ -83,15 +83,15 @@ def manhattan_offsets(const float[:, ::1] coordinates):
     """Return each row's own part of |a - b| = -a - b + 2 max(a, b), less the screen's rounding."""
     cdef Py_ssize_t i, j, n = coordinates.shape[1]
     cdef float[::1] offsets = np.empty(coordinates.shape[0], np.float32)
-    cdef double[::1] row = np.empty(n)
-    cdef const double[::1] zeros = np.zeros(n), ones = np.ones(n)
+    cdef double[::1] row = np.empty(n), ones = np.empty(n)
+    cdef double rounding = 3 * (n + 5) * 2.0**-24
     with nogil:
+        for j in range(n):
+            ones[j] = 1
         for i in range(coordinates.shape[0]):
             for j in range(n):
-                row[j] = coordinates[i, j]
-            offsets[i] = -row_total(Angular(0), &row[0], &ones[0], n) - (
-                3 * (n + 5) * 2.0**-24 * row_total(Manhattan(0), &row[0], &zeros[0], n)
-            )
+                row[j] = coordinates[i, j] + rounding * abs(coordinates[i, j])
+            offsets[i] = -row_total(Angular(0), &row[0], &ones[0], n)
     return offsets.base
 
 

@@ -6,6 +6,7 @@ row that reaches it cannot be among the k nearest. The few rows below it are mea
 and those distances alone decide. On few columns, a k-d tree skips whole boxes by the same limit.
 """
 
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY, pow, sqrt
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -235,8 +236,11 @@ cdef const void* address(array):
     """The data of a C-ordered array that outlives the call, or NULL for None."""
     if array is None:
         return NULL
-    cdef const unsigned char[::1] data = memoryview(array).cast("B")
-    return &data[0]
+    cdef Py_buffer buffer
+    PyObject_GetBuffer(array, &buffer, PyBUF_C_CONTIGUOUS)
+    cdef const void* data = buffer.buf
+    PyBuffer_Release(&buffer)
+    return data
 
 
 def search(

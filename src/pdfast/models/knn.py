@@ -120,7 +120,8 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         With `X=None` the queries are the training rows. Each leaves out its own subject if `fit`
         was given `groups`, and only itself if not. `return_distance=False` gives indices alone.
         """
-        check_is_fitted(self, "_index")
+        if not hasattr(self, "_index"):  # The check itself is a twentieth of a small search.
+            check_is_fitted(self, "_index")
         k = _check_count(self.n_neighbors if n_neighbors is None else n_neighbors)
         queries = None if X is None else self._check_rows(X, reset=False)
         found = self._search(self._index, queries, k)
@@ -210,14 +211,17 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"n_neighbors={k} is more than the {n_available} {which}. Ask for fewer."
             )
+        n_threads = worker_count(self.n_jobs)
+        parts = index.parts(len(queries), k, n_threads)
+        if len(parts) == 1:
+            return index.search(queries, k, groups, groups)
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
 
         def search_part(part: slice) -> None:
             own = None if groups is None else groups[part]
             distances[part], indices[part] = index.search(queries[part], k, groups, own)
 
-        n_threads = worker_count(self.n_jobs)
-        run_in_threads(search_part, index.parts(len(queries), k, n_threads), n_threads)
+        run_in_threads(search_part, parts, n_threads)
         return distances, indices
 
     def _vote(self, distances: Floats, indices: Indices) -> Floats:
@@ -225,7 +229,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
 
 
 def _check_count(n_neighbors: Any) -> int:
-    if not isinstance(n_neighbors, Integral) or n_neighbors < 1:
+    if not isinstance(n_neighbors, (int, Integral)) or n_neighbors < 1:
         raise ValueError(f"n_neighbors must be a whole number from 1 up, not {n_neighbors!r}.")
     return int(n_neighbors)
 
