@@ -1,9 +1,12 @@
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
 
+from pdfast import ANFISClassifier
+from pdfast.models import rule_network
+from pdfast.models.rule_classifier import _distinct_rows
 from pdfast.models.rule_network import Network, Rows
 
 
@@ -35,3 +38,22 @@ def test_gradient_matches_finite_differences(n_classes, n_slopes):
         if gradient.size:
             expected = approx_fprime(getattr(network, name).ravel(), loss, 1e-7)
             assert_allclose(gradient.ravel(), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize("shape", [(20, 50), (150, 600)], ids=["one batch", "two batches"])
+def test_slopes_learnt_in_a_basis_of_the_rows_are_the_same(monkeypatch, shape):
+    rng = np.random.default_rng(0)
+    (X, new), y = rng.normal(size=(2, *shape)), rng.integers(3, size=shape[0])
+    in_basis = ANFISClassifier(n_steps=40).fit(X, y)
+    monkeypatch.setattr(rule_network, "_MOST_BASIS_ROWS", 0)
+    in_full = ANFISClassifier(n_steps=40).fit(X, y)
+    assert_allclose(in_basis.predict_proba(new), in_full.predict_proba(new), rtol=1e-9)
+
+
+def test_rows_are_merged_and_sorted_as_numpy_does():
+    rng = np.random.default_rng(0)
+    values = rng.choice([-1e300, -2.5, -1, -0.0, 0.0, 5e-324, 1, 256], size=(500, 3))
+    codes = rng.integers(2, size=500)
+    table, counts = np.unique(np.c_[codes, values], axis=0, return_counts=True)
+    merged = _distinct_rows(np.asfortranarray(values), codes, np.ones(500))
+    assert_array_equal(np.column_stack(merged), np.c_[table[:, 1:], table[:, 0], counts])

@@ -79,9 +79,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
             n_steps=self.n_steps,
             random=random,
         )
-        self.coverage_ = np.average(
-            self._network.shares(rows.Z, rows.squares), axis=1, weights=weights
-        )
+        shares = self._network.forward(rows.Z, rows.squares)[0]
+        self.coverage_ = np.average(shares, axis=1, weights=weights)
         order = np.argsort(-self.coverage_, kind="stable")
         self._network = rule_network.Network(*(part[order] for part in self._network))
         self.coverage_, self.n_rules_ = self.coverage_[order], len(order)
@@ -257,12 +256,13 @@ def _distinct_rows(
     values: Floats, codes: NDArray[np.intp], weights: Floats
 ) -> tuple[Floats, NDArray[np.intp], Floats]:
     """Merge equal rows and sort them: then order is irrelevant, and a weight acts as a count."""
-    table, inverse = np.unique(np.c_[codes, values][weights > 0], axis=0, return_inverse=True)
-    return (
-        table[:, 1:],
-        table[:, 0].astype(np.intp),
-        np.bincount(inverse.ravel(), weights[weights > 0]),
-    )
+    table = np.c_[codes, values][weights > 0]
+    # As these bytes, rows sort as their numbers do, many times quicker than with unique's axis=0.
+    bits = (table + 0.0).view(np.int64)  # -0 becomes 0
+    keys = (bits ^ (bits >> 63 | -(2**63))).astype(">i8", order="C").view(f"V{table[0].nbytes}")
+    _, firsts, inverse = np.unique(keys.ravel(), return_index=True, return_inverse=True)
+    table, totals = table[firsts], np.bincount(inverse, weights[weights > 0]).astype(np.float64)
+    return table[:, 1:], table[:, 0].astype(np.intp), totals
 
 
 def shortened(items: list[str], limit: int | None, rest: str = "{} weaker conditions") -> list[str]:

@@ -16,11 +16,14 @@ from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 from threadpoolctl import ThreadpoolController
 
+from pdfast._kernels.layout import aligned_zeros
+
 Floats = NDArray[np.float64]
 
 _thread_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
 
 BATCH_ROWS = 1024
+_MOST_BASIS_ROWS = 256  # beyond this, finding a basis costs about what it saves
 PENALTIES = (6.0, 30.0, 0.3, 0.5)
 """The ridge on each part of a Network. Widths overfit most readily, so they are held tightest."""
 
@@ -43,6 +46,8 @@ class Rows(NamedTuple):
     targets: Floats
     """1 for a row's class and 0 for the others, classes by rows."""
     weights: Floats
+    regressors: Floats | None = None
+    """What the slopes multiply, if not Z."""
 
 
 class Network(NamedTuple):
@@ -57,46 +62,58 @@ class Network(NamedTuple):
     slopes: Floats
     """Rules by classes by columns. MFNN's consequents are constant: its slopes have no columns."""
 
-    def shares(self, Z: Floats, squares: Floats) -> Floats:
-        """Return each rule's share of the total strength, rules by rows."""
-        precisions = np.exp(-2 * self.log_widths)
-        pulls = precisions * self.centers
-        log_strengths = pulls @ Z
-        log_strengths -= 0.5 * precisions @ squares
-        log_strengths -= 0.5 * (pulls * self.centers).sum(axis=1, keepdims=True)
-        return softmax(log_strengths)
-
     def forward(self, Z: Floats, squares: Floats) -> tuple[Floats, Floats, Floats | None]:
         """Return the shares, the scores (classes by rows) and the trends.
 
         The trends (rules by classes by rows) are what the slopes add to the intercepts, if any.
         """
-        shares = self.shares(Z, squares)
-        scores = self.intercepts.T @ shares
-        if not self.slopes.size:
-            return shares, scores, None
-        trends = (self.slopes.reshape(-1, len(Z)) @ Z).reshape(*self.intercepts.shape, -1)
-        return shares, scores + np.einsum("rkn,rn->kn", trends, shares), trends
+        shares = self._shares(Z, squares, self._precisions())
+        return shares, *self._conclude(shares, Z)
 
     def gradient(self, rows: Rows) -> "Network":
         """Return the gradient of the rows' cross-entropy, summed with their weights."""
-        Z = rows.Z
-        shares, scores, trends = self.forward(Z, rows.squares)
+        Z, precisions = rows.Z, self._precisions()
+        regressors = Z if rows.regressors is None else rows.regressors
+        shares = self._shares(Z, rows.squares, precisions)
+        scores, trends = self._conclude(shares, regressors)
         by_score = (softmax(scores) - rows.targets) * rows.weights
         by_share, by_slope = self.intercepts @ by_score, self.slopes
         if trends is not None:
             by_share += np.einsum("rkn,kn->rn", trends, by_score)
             by_trend = (shares[:, None] * by_score).reshape(-1, Z.shape[1])
-            by_slope = (by_trend @ Z.T).reshape(self.slopes.shape)
+            by_slope = (by_trend @ regressors.T).reshape(self.slopes.shape)
         by_share -= np.einsum("rn,rn->n", by_share, shares)
         by_log_strength = by_share * shares
 
         # Sums over rows of by_log_strength * (z - center) and of the same with the square.
         total, linear = by_log_strength.sum(axis=1, keepdims=True), by_log_strength @ Z.T
-        first = linear - self.centers * total
-        second = by_log_strength @ rows.squares.T - self.centers * (linear + first)
-        precisions = np.exp(-2 * self.log_widths)
-        return Network(precisions * first, precisions * second, shares @ by_score.T, by_slope)
+        first, second = self.centers * -total, by_log_strength @ rows.squares.T
+        first += linear
+        linear += first
+        linear *= self.centers
+        second -= linear
+        first *= precisions
+        second *= precisions
+        return Network(first, second, shares @ by_score.T, by_slope)
+
+    def _precisions(self) -> Floats:
+        exponents = -2 * self.log_widths
+        return np.exp(exponents, out=exponents)
+
+    def _shares(self, Z: Floats, squares: Floats, precisions: Floats) -> Floats:
+        """Return each rule's share of the total strength, rules by rows."""
+        pulls = precisions * self.centers
+        log_strengths = pulls @ Z
+        log_strengths -= 0.5 * (precisions @ squares + np.vecdot(pulls, self.centers)[:, None])
+        return softmax(log_strengths)
+
+    def _conclude(self, shares: Floats, regressors: Floats) -> tuple[Floats, Floats | None]:
+        scores = self.intercepts.T @ shares
+        if not self.slopes.size:
+            return scores, None
+        trends = self.slopes.reshape(-1, len(regressors)) @ regressors
+        trends = trends.reshape(*self.intercepts.shape, -1)
+        return scores + np.einsum("rkn,rn->kn", trends, shares), trends
 
 
 def softmax(values: Floats) -> Floats:
@@ -147,27 +164,42 @@ def descend(
     random: RandomState,
 ) -> Network:
     """Train by gradient descent with momentum, with a ridge that pulls toward the start."""
+    basis, (n_columns, n_rows) = None, rows.Z.shape
+    if initial.slopes.size and n_rows <= min(n_columns / 2, _MOST_BASIS_ROWS):
+        # Slopes start at 0 and never leave the span of the rows, so a basis of it will do.
+        basis, regressors = np.linalg.qr(rows.Z)
+        initial = initial._replace(slopes=initial.slopes @ basis)
+        rows = rows._replace(regressors=regressors)
     origin = np.concatenate([part.ravel() for part in initial])
     sizes = [part.size for part in initial]
     # The floor on the row count lets a table of a few rows still be learnt.
     ridge = np.repeat(PENALTIES, sizes) * alpha / max(rows.weights.sum(), 100)
-    position, velocity = origin.copy(), np.zeros_like(origin)
-    views = zip(np.split(position, np.cumsum(sizes)[:-1]), initial, strict=True)
-    network = Network(*(view.reshape(part.shape) for view, part in views))
+    position, velocity, gradient = (aligned_zeros(origin.shape, float) for _ in range(3))
+    position += origin
+    network, gradient_parts = _views(position, initial), _views(gradient, initial)
     lowest, highest = rows.Z.min(axis=1), rows.Z.max(axis=1)
     batches = _batches(rows, random)
     for step in range(n_steps):
-        gradient = np.concatenate(network.gradient(next(batches)), axis=None)
-        gradient += ridge * (position - origin)
+        np.subtract(position, origin, out=gradient)
+        gradient *= ridge
+        for part, of_loss in zip(gradient_parts, network.gradient(next(batches)), strict=True):
+            part += of_loss
         # The rate falls to 0 over the second half, so that the descent settles, and a steep
         # gradient is cut to length 1.
         rate = learning_rate * min(1, 2 * (1 - step / n_steps))
+        gradient *= rate / max(1, np.sqrt(gradient @ gradient))
         velocity *= momentum
-        velocity -= rate / max(1, np.sqrt(gradient @ gradient)) * gradient
+        velocity -= gradient
         position += velocity
         # A rule describes values that occur.
-        np.maximum(np.minimum(network.centers, highest), lowest, out=network.centers)
-    return network
+        np.minimum(network.centers, highest, out=network.centers)
+        np.maximum(network.centers, lowest, out=network.centers)
+    return network if basis is None else network._replace(slopes=network.slopes @ basis.T)
+
+
+def _views(flat: Floats, like: Network) -> Network:
+    views = np.split(flat, np.cumsum([part.size for part in like])[:-1])
+    return Network(*(view.reshape(part.shape) for view, part in zip(views, like, strict=True)))
 
 
 def _batches(rows: Rows, random: RandomState) -> Iterator[Rows]:
@@ -176,4 +208,14 @@ def _batches(rows: Rows, random: RandomState) -> Iterator[Rows]:
     n_batches = -(-len(rows.weights) // size)
     rows = rows._replace(weights=rows.weights * (n_batches / rows.weights.sum()))
     parts = np.array_split(random.permutation(len(rows.weights)), n_batches)
-    return cycle([Rows(*(array.take(part, axis=-1) for array in rows)) for part in parts])
+    return cycle([Rows(*(_take(a, part) for a in rows if a is not None)) for part in parts])
+
+
+def _take(array: Floats, chosen: NDArray[np.intp]) -> Floats:
+    """Take rows, and lay the longer side out in a run, on which BLAS is quicker."""
+    taken = array.take(chosen, axis=-1)
+    if taken.ndim == 1 or len(taken) <= len(chosen):
+        return taken
+    laid_out = aligned_zeros(taken.T.shape, float).T
+    laid_out[:] = taken
+    return laid_out
