@@ -135,7 +135,7 @@ cdef class Program:
                 finite &= self.run(X, first, n_rows, slots)
                 for k in range(n_outputs):
                     for i in range((n_rows + LANES - 1) // LANES):
-                        values[i] = (<Output>items[k]).value(slots + i, fired, fuzzy_set)
+                        (<Output>items[k]).value(slots + i, fired, fuzzy_set, values + i)
                     write(values, values_out, first, n_rows, k)
                 first += n_rows
         return finite
@@ -168,7 +168,9 @@ cdef class Output:
         self.implication, self.aggregation = OPERATIONS[implication], OPERATIONS[aggregation]
         self.defuzzifier, self.default = DEFUZZIFIERS[defuzzifier], default
 
-    cdef vec value(self, vec* slots, Conclusion* fired, vec* fuzzy_set) noexcept nogil:
+    cdef void value(
+        self, vec* slots, Conclusion* fired, vec* fuzzy_set, vec* value_out
+    ) noexcept nogil:
         cdef Py_ssize_t k, n_fired = 0, n_points = self.points.shape[0]
         cdef const double* points = &self.points[0]
         cdef vec strength, area, moment, result
@@ -190,7 +192,7 @@ cdef class Output:
             result = bisector(fuzzy_set, points, n_points, area)
         else:
             result = maximum(self.defuzzifier, fuzzy_set, points, n_points)
-        return where_less(splat(NO_AREA), area, result, splat(self.default))
+        value_out[0] = where_less(splat(NO_AREA), area, result, splat(self.default))
 
 
 cdef inline void aggregate(Kind* kind, Output output, const Conclusion* fired, Py_ssize_t n_fired,
