@@ -321,7 +321,10 @@ def test_the_report_is_whole_and_users_text_stays_text(text):
     text("select 'a&b<u>.csv' --per-size --search genetic --report g.html --output select.csv")
     assert "Genetic search" in Page("g.html").plots
     text("select 'a&b<u>.csv' --per-size --output select.csv")
-    text("predict 'a&b<u>.csv' 'a&b<u>.csv' --search beam --output predict.csv --report p.html")
+    text(
+        "predict 'a&b<u>.csv' 'a&b<u>.csv' --positive '=PD()' --search beam --output predict.csv "
+        "--report p.html"
+    )
     assert "b" not in Page("p.html").tags
     for name, expected in [("out", "'=PD()"), ("select", "'=1+1"), ("predict", "'@<b>0")]:
         with open(f"{name}.csv", encoding="utf-8-sig", newline="") as file:

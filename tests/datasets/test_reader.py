@@ -376,3 +376,37 @@ def test_arff_agrees_with_scipy(data_folder):
 def test_the_mangled_file_is_refused(data_folder, options):
     with pytest.raises(TableError, match=r"'(11\.999\.200|0\.00784)' in row 1, column 'x[03]'"):
         read_table(data_folder / "resaved" / "oxford_tab_locale_mangled.txt", **options)
+
+
+def people_table(read, spell):
+    rows = [
+        (spell(person, take), person % 2, take + 0.5) for person in range(8) for take in range(4)
+    ]
+    return read(pd.DataFrame(rows, columns=["name", "status", "pitch"]).to_csv(index=False))
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda person, take: f"S0{person}_v{take // 2}_{take % 2}",
+        lambda person, take: f"S0{person}_{'aiuo'[take]}",
+        lambda person, take: f"S0{person}_{'aiuo'[take]}_1",
+    ],
+)
+def test_visits_and_vowels_come_off_names(read, spell):
+    assert people_table(read, spell).groups.tolist() == [f"S0{i // 4}" for i in range(32)]
+
+
+def test_a_class_in_a_name_is_not_a_person(read):
+    table = people_table(read, lambda person, take: f"G{person % 2}_{4 * person + take}")
+    assert table.groups.is_unique
+
+
+@pytest.mark.parametrize(
+    ("spell", "expected"),
+    [("S0{}".format, ["P1_1", "P1_2", "Q_7_1"]), ("S0{}_{}".format, ["P1", "P1", "Q_7_1"])],
+)
+def test_new_names_are_cut_only_as_the_known_ones_were(read, tmp_path, spell, expected):
+    (tmp_path / "new.csv").write_text("name,pitch\nP1_1,0.5\nP1_2,1.5\nQ_7_1,2.5\n")
+    new = read_recordings(tmp_path / "new.csv", like=people_table(read, spell))
+    assert new.groups.tolist() == expected

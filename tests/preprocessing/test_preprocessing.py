@@ -61,7 +61,8 @@ def test_a_bad_cell_is_named(step, cell, message):
 def plain_bins(column, bins):
     if len(set(column)) <= bins:
         return np.unique(column, return_inverse=True)[1]
-    return np.array([(column < value).sum() * bins // len(column) for value in column])
+    middles = [((column < value).sum() + (column <= value).sum() - 1) // 2 for value in column]
+    return np.array(middles) * bins // len(column)
 
 
 @given(arrays(float, (24, 3), elements=st.integers(-9, 9)), st.integers(2, 12), st.integers(2, 4))

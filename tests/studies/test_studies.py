@@ -116,7 +116,7 @@ def test_staged_grids_equal_scikit_learns_search(kind):
     ("name", "table", "message"),
     [
         ("ldefs", table_of(*near_copies()), "Choose from ldefs-mfnn"),
-        ("ldefs-mfnn", table_of(*near_copies()[:2], None), "names the subject"),
+        ("ldefs-mfnn", table_of(*near_copies()[:2], None), "groups its rows by subject"),
         ("ldefs-mfnn", table_of(*near_copies(n_classes=3)), "y has 3"),
         ("ldefs-mfnn", table_of(*near_copies(8)), "has 4 subjects"),
     ],

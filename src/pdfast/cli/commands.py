@@ -22,7 +22,9 @@ from pdfast.cli.methods import (
 )
 from pdfast.cli.output import Output, Section
 from pdfast.datasets import Table, make_voice_cohort, read_recordings, read_table
+from pdfast.datasets.messages import listing
 from pdfast.execution.files import write_atomically
+from pdfast.models.risk import is_guess
 
 REPORT_SEARCH_SECONDS = 15
 """The search that an evaluation's page adds gives up its proof after this long."""
@@ -41,9 +43,11 @@ def run(options: Namespace, command_line: str) -> None:
 
     try:
         COMMANDS[options.command](options, table, output)
-    except KeyboardInterrupt as interrupt:
-        if options.command == "select" and hasattr(interrupt, "result"):
-            output.sections.append(Section("selection", interrupt.result))
+    except (KeyboardInterrupt, Exception) as error:
+        so_far = getattr(error, "result", None)
+        if options.command == "select" and so_far is not None and so_far.indices:
+            output.sections.append(Section("selection", so_far))
+        if output.sections[-1].name in ("selection", "evaluation"):  # Finished work is not lost.
             show()
         raise
     try:
@@ -145,12 +149,12 @@ def evaluate(options: Namespace, table: Table, output: Output) -> None:
         plots: list[tuple[Any, ...]] = [("roc", report), ("confusion_matrix", report)]
         if not report.selection_frequency.empty:
             plots.append(("feature_frequency", report))
+        output.sections.append(Section("evaluation", report, notes, plots))
         if options.report:
-            output.sections.append(_search_for_page(options, table, where))
+            output.sections.insert(-1, _search_for_page(options, table, where))
             if not options.independent_rows:
                 by_row = measure(independent_rows=True, repeats=1)
                 plots.append(("rows_against_subjects", by_row, report))
-    output.sections.append(Section("evaluation", report, notes, plots))
     if options.model == "mfnn":
         output.sections.append(_rules(_fit(options, table)))
     output.rows = report.subject_predictions
@@ -216,6 +220,8 @@ def _in_file_terms(report: Any, table: Table) -> Any:
 def predict(options: Namespace, table: Table, output: Output) -> None:
     from pdfast.cli.prediction import predict_subjects
 
+    if table.positive is not None and options.positive is None and is_guess(table.classes):
+        raise ValueError(f"Say which of {listing(table.classes)} the risk is of, with --positive.")
     new = read_recordings(
         options.new,
         like=table,

@@ -62,6 +62,8 @@ def in_command_words(text: str) -> str:
 
 class _Parser(ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if "required" in message and ("FILE" in message or "TRAIN" in message):
+            message += " (put files before options that take a list, such as --drop)"
         self.exit(2, f"pdfast: error: {message}. See {self.prog} --help.\n")
 
 

@@ -45,6 +45,12 @@ class Rules:
 def predict_subjects(model: Any, known: Table, new: Recordings) -> Predictions:
     """Average a fitted model's probabilities over each new subject's recordings."""
     owners = pd.Index(new.rows, name="row") if new.groups is None else new.groups.rename("subject")
+    blank = new.X.isna().all(axis=1).to_numpy()
+    if blank.any():
+        raise ValueError(
+            f"{new.source}: row {listing(new.rows[blank].tolist())} has no value in any feature, "
+            "so nothing can be said of it. Fill it in, or remove it."
+        )
     by_subject = pd.DataFrame(model.predict_proba(new.X)).groupby(owners, sort=False)
     probabilities = by_subject.mean()
     rows = by_subject.size().to_frame("recordings")

@@ -66,10 +66,13 @@ def check_features(X: Any) -> tuple[NDArray[np.float64], tuple[str, ...]]:
         values = _numbers(frame, names)
     if not np.isfinite(values).all():
         column, row = np.argwhere(~np.isfinite(values.T))[0]
-        fault = "a missing value (NaN)" if np.isnan(values[row, column]) else "an infinite value"
+        fault, remedy = "an infinite value", "replace the value"
+        if np.isnan(values[row, column]):
+            fault = "a missing value (NaN)"
+            remedy = "fill it in, for example with pdfast.ZScoreNormalizer in a Pipeline"
         raise ValueError(
             f"Column {names[column]!r} has {fault} in row {row}. Drop the column or the row, or "
-            "fill it in, for example with pdfast.ZScoreNormalizer in a Pipeline."
+            f"{remedy}."
         )
     return values, names
 

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from pdfast.datasets import subject_names
 from pdfast.datasets.formats import read_file
 from pdfast.datasets.layout import Sheet
 from pdfast.datasets.messages import TableError, listing, option
@@ -105,7 +107,8 @@ def interpret(
     y, classes = read_labels(
         sheet, choose_label(sheet, labels) if label is None else label, positive
     )
-    groups = read_subjects(sheet, people if person is None else [person], y)
+    owners = people if person is None else [person]
+    groups, cuts = read_subjects(sheet, owners, partial(subject_names.people, y=y))
 
     used = (y.name, None if groups is None else groups.name)
     left_out = {
@@ -128,7 +131,9 @@ def interpret(
             f"Name the column, or leave it out with {option('drop')}."
         )
     X = _frame(sheet, numbers, [sheet.names[j] for j in numbers])
-    return Table(X=X, y=y, groups=groups, classes=classes, **_provenance(sheet, source))
+    return Table(
+        X=X, y=y, groups=groups, classes=classes, name_cuts=cuts, **_provenance(sheet, source)
+    )
 
 
 def read_recordings(
@@ -183,7 +188,9 @@ def read_recordings(
             people = list(same.values())
         else:
             people = [j for j, name in enumerate(cells.header) if is_called(name, SUBJECT)]
-        groups = read_subjects(cells, people)
+        groups, _ = read_subjects(
+            cells, people, lambda names, _: subject_names.cut_alike(names, like.name_cuts)
+        )
         X = _frame(cells, numbers, features)
         return Recordings(X=X, groups=groups, **_provenance(cells, file.name))
 

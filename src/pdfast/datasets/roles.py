@@ -2,29 +2,22 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from statistics import median
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from pdfast.datasets.layout import Sheet
 from pdfast.datasets.messages import TableError, listing, option
-from pdfast.datasets.names import key, tidy
+from pdfast.datasets.names import tidy
 from pdfast.datasets.numbers import MISSING
+from pdfast.datasets.subject_names import Codes, Cuts, cuts_made
+from pdfast.models.risk import affliction
 
 MAX_CLASSES = 20
-AFFECTED = re.compile(
-    r"pd|pwpd?|park.*|patients?|sick|ill|diseased?|affected|cases?|pos(itive)?|y(es)?|true|\+"
-)
-UNAFFECTED = re.compile(r"hc?|health.*|co(ntrols?)?|ctrl|normal|neg(ative)?|n|no.*|false")
 WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})([.,]0*([eE][-+]?0+)?)?")
 PADDED = re.compile(r"0\d")
-RECORDING = re.compile(r"(.+?)[_-](?:rec|take|trial|rep)?\d{1,2}(?:\.wav)?", re.I)
-MAX_RECORDINGS = 30
-"""More rows than this to a stem, and the number at the end of a name counts people."""
 
 
 def choose_label(sheet: Sheet, candidates: Sequence[int]) -> int:
@@ -73,7 +66,7 @@ def read_labels(sheet: Sheet, column: int, positive: Any) -> tuple[pd.Series, tu
         return _by_row(values, codes).rename(name), tuple(classes)
 
     if positive is None:
-        classes.sort(key=_affliction)
+        classes.sort(key=affliction)
     elif _identity(str(positive)) in (identities := [_identity(str(c)) for c in classes]):
         classes.append(classes.pop(identities.index(_identity(str(positive)))))
     else:
@@ -83,23 +76,23 @@ def read_labels(sheet: Sheet, column: int, positive: Any) -> tuple[pd.Series, tu
     note += f"{negative!r} ({counts[negative]:,})."
     if classes != [0, 1]:
         note += " They are coded 1 and 0."
-    if positive is None and classes != [0, 1] and _affliction(negative) == _affliction(chosen):
+    if positive is None and classes != [0, 1] and affliction(negative) == affliction(chosen):
         note += f" It is merely the last in sorted order: {option('positive')} changes it."
     sheet.notes.append(note)
     return _by_row([int(value == chosen) for value in values], codes).rename(name), tuple(classes)
 
 
 def read_subjects(
-    sheet: Sheet, candidates: Sequence[int], y: pd.Series | None = None
-) -> pd.Series | None:
+    sheet: Sheet, candidates: Sequence[int], shorten: Callable[[list[str], Codes], list[str]]
+) -> tuple[pd.Series | None, Cuts]:
     """Return each row's subject, from the candidate column that groups the rows."""
     if not candidates:
         sheet.notes.append(f"Subject: no such column was found. {option('subject')} names one.")
-        return None
+        return None, {}
     written, codes, found, subjects = {}, {}, {}, {}
     for j in candidates:
         written[j], codes[j] = _distinct(sheet, j, "subject")
-        found[j] = _without_recording_numbers(written[j], codes[j], y)
+        found[j] = shorten(written[j], codes[j])
         subjects[j] = _by_row(_unify(found[j], keep_zeros=True), codes[j])
     # Beside a column that repeats, one that differs on every row only numbers the recordings.
     repeating = [j for j in candidates if not subjects[j].is_unique]
@@ -115,10 +108,10 @@ def read_subjects(
             note += f", less the recording's number ({name!r} is {stem!r})"
             break
     sheet.notes.append(note + ("." if repeating else ", which differs on every row."))
-    return subjects[column].rename(sheet.names[column])
+    return subjects[column].rename(sheet.names[column]), cuts_made(written[column], found[column])
 
 
-def _distinct(sheet: Sheet, column: int, role: str) -> tuple[list[str], NDArray[np.int32]]:
+def _distinct(sheet: Sheet, column: int, role: str) -> tuple[list[str], Codes]:
     """Return a column's spellings, tidied and in the order they appear, and which each row has."""
     encoded = sheet.text(column).dictionary_encode()
     spellings, codes = list(map(tidy, encoded.dictionary.to_pylist())), encoded.indices.to_numpy()
@@ -130,7 +123,7 @@ def _distinct(sheet: Sheet, column: int, role: str) -> tuple[list[str], NDArray[
     return spellings, codes
 
 
-def _by_row(values: list[Any], codes: NDArray[np.int32]) -> pd.Series:
+def _by_row(values: list[Any], codes: Codes) -> pd.Series:
     return pd.Series(np.array(values, np.int64 if isinstance(values[0], int) else object)[codes])
 
 
@@ -149,29 +142,3 @@ def _unify(cells: list[str], *, keep_zeros: bool) -> list[Any]:
         return identities
     first = dict(zip(reversed(identities), reversed(cells), strict=True))
     return [first[identity] for identity in identities]
-
-
-def _affliction(label: Any) -> int:
-    word = key(str(label))
-    return bool(AFFECTED.fullmatch(word)) - bool(UNAFFECTED.fullmatch(word))
-
-
-def _without_recording_numbers(
-    names: list[str], codes: NDArray[np.int32], y: pd.Series | None
-) -> list[str]:
-    """Turn phon_R01_S01_1 into phon_R01_S01, but leave patient_1 and PD_07 alone."""
-    matches = list(map(RECORDING.fullmatch, names))
-    if not any(matches):
-        return names
-    counts = Counter(match[1] for code in codes.tolist() if (match := matches[code]))
-    # Most names must have such a number, and it must tell rows apart.
-    if 2 * min(counts.total(), len(set(names))) <= len(codes):
-        return names
-    stems = [match[1] if match else name for match, name in zip(matches, names, strict=True)]
-    # People are numbered or many, and have a few recordings and one label. Sites and classes don't.
-    are_people = (
-        (len(counts) > 5 or all(re.search(r"\d", stem) for stem in counts))
-        and median(counts.values()) <= MAX_RECORDINGS
-        and (y is None or (y.groupby(pd.Index(stems)[codes]).nunique() > 1).mean() <= 0.5)
-    )
-    return stems if are_people else names

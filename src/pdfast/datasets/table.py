@@ -1,6 +1,6 @@
 """What the readers, the fetchers and the simulator return."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from html import escape
 from textwrap import TextWrapper
 from typing import Any
@@ -90,6 +90,7 @@ class Table(Recordings):
     classes: tuple[Any, ...]
     simulated: bool = False
     planted: tuple[str, ...] = ()
+    name_cuts: dict[int, int] = field(default_factory=dict)  # lets new names be shortened alike
 
     @property
     def positive(self) -> Any:

@@ -220,7 +220,7 @@ def _near_duplicate_columns(
 
 def _repeated_recordings(problem: Problem, ranks: NDArray[np.float64]) -> Iterator[Finding]:
     n_rows = len(ranks)
-    if problem.n_independent < n_rows or n_rows < 30:
+    if problem.n_independent < 0.8 * n_rows or n_rows < 30:
         return
     queries = np.random.default_rng(0).permutation(n_rows)[:MAX_QUERIES]
     norms = np.square(ranks).sum(axis=1)

@@ -41,6 +41,20 @@ def interval(values: Floats) -> tuple[float, float]:
     return float(low), float(high)
 
 
+def share_interval(values: Floats, n_subjects: int) -> tuple[float, float]:
+    """Return `interval` for a share of subjects, widened to Wilson's where it touches 0 or 1.
+
+    Resampling subjects who were all called right can never produce a miss.
+    """
+    low, high = interval(values)
+    if low > 0 and high < 1:
+        return low, high
+    share, reach = float(np.mean(values)), 1.96**2 / n_subjects
+    spread = np.sqrt(reach * share * (1 - share) + reach**2 / 4)
+    wilson = (share + reach / 2 + np.array([-spread, spread])) / (1 + reach)
+    return max(0.0, min(low, float(wilson[0]))), min(1.0, max(high, float(wilson[1])))
+
+
 def p_value(differences: Floats) -> float:
     """Return the two-sided share of resampled differences that reach zero."""
     differences = differences[np.isfinite(differences)]

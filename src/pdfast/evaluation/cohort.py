@@ -12,6 +12,7 @@ from scipy.sparse import issparse
 from pdfast.criteria.folds import Fold, make_folds
 from pdfast.criteria.problem import check_features, check_labels, encode
 from pdfast.evaluation.metrics import Integers
+from pdfast.models.risk import positive_index
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,12 +55,8 @@ class Cohort:
 
     def positive_index(self, positive: Any) -> int | None:
         """Return the positive class's number, or None with more than two classes."""
-        labels = self.classes.tolist()
-        if positive is None:
-            return 1 if len(labels) == 2 else None
-        if positive not in labels:
-            raise ValueError(f"positive={positive!r} is not one of the classes of y: {labels}.")
-        return labels.index(positive) if len(labels) == 2 else None
+        index = positive_index(self.classes.tolist(), positive)
+        return index if len(self.classes) == 2 else None
 
     def partitions(self, cv: Any, seeds: list[int]) -> list[list[Fold]]:
         """Return the folds of each repeat. A repeat tests every row once."""

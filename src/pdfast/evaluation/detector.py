@@ -45,7 +45,7 @@ def make_detector(n_features: int = 25, *, random_state: int | None = 0) -> Pipe
     )
     return Pipeline(
         [
-            ("normalize", ZScoreNormalizer(clip=2.5)),
+            ("normalize", ZScoreNormalizer(clip=2.5).set_output(transform="pandas")),
             ("select", BeamSelector(criterion, max_features=size, width=1, swaps=False)),
             ("classify", trees),
         ]

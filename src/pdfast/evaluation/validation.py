@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils import check_random_state
 
 from pdfast.criteria.folds import Fold
-from pdfast.evaluation.bootstrap import interval, p_value, resampled_metrics
+from pdfast.evaluation.bootstrap import interval, p_value, resampled_metrics, share_interval
 from pdfast.evaluation.cohort import Cohort
 from pdfast.evaluation.fitting import Answers, Fit, Setting, gather, run_fits
 from pdfast.evaluation.metrics import METRICS, Floats, Outcomes, label_metrics
@@ -66,7 +66,7 @@ def evaluate(
         States that each row is another person, which lets `groups` be left out.
     positive : label
         Of two classes, the one that sensitivity, precision and F1 are about. By default the
-        last in sorted order.
+        one that reads as ill, such as "PD", or else the last in sorted order.
     permutations : int
         Rerun one repeat this many times with the subjects' labels shuffled, for a p-value.
     compare : dict of name to model
@@ -159,6 +159,10 @@ def _report(
     if cohort.groups is not None:
         resamples["by_recording"] = resampled_metrics(rows, positive, seed)
     labels = cohort.classes.tolist()
+    behind = {"accuracy": len(subjects.truth)}  # the subjects behind each plain share
+    if positive is not None:
+        n_positive = int((subjects.truth == positive).sum())
+        behind |= {"sensitivity": n_positive, "specificity": len(subjects.truth) - n_positive}
     majority = np.bincount(subjects.truth).argmax()
     predictions = _predictions(cohort, rows)
     predictions.insert(2, "row", np.tile(np.arange(len(cohort.truth)), len(answers)))
@@ -166,7 +170,10 @@ def _report(
         by_subject={name: value.item() for name, value in subjects.metrics(positive).items()},
         by_recording={name: value.item() for name, value in rows.metrics(positive).items()},
         intervals={
-            level: {name: interval(values) for name, values in metrics.items()}
+            level: {
+                name: share_interval(values, behind[name]) if name in behind else interval(values)
+                for name, values in metrics.items()
+            }
             for level, metrics in resamples.items()
         },
         baseline={

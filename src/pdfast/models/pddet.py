@@ -102,7 +102,8 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
 
         rng = check_random_state(self.random_state)
         split_seed, *seeds = rng.randint(2**31, size=1 + len(self.members)).tolist()
-        folds = whole.folds(self.validation_parts, split_seed)
+        # A lone member needs no weight, and so no validation part.
+        folds = whole.folds(self.validation_parts, split_seed) if len(seeds) > 1 else []
         training, validation = folds[0] if folds else (np.arange(len(codes)), np.arange(0))
         folds = whole[training].folds(len(self.members), split_seed)
         parts = [training[rows] for _, rows in folds] or [training]

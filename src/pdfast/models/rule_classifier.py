@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from pdfast.criteria.problem import check_labels
 from pdfast.models import rule_network
-from pdfast.models.risk import RISK_THRESHOLDS, risk_classes
+from pdfast.models.risk import RISK_THRESHOLDS, is_guess, positive_index, risk_classes
 from pdfast.models.rule_network import BATCH_ROWS, Floats, Rows, softmax
 from pdfast.preprocessing.errors import naming_the_column
 
@@ -109,13 +109,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Return "low", "moderate" or "high" for each row's probability of the `positive` class.
 
         Moderate and high start at the two `thresholds`, 0.5 and 0.85 by default. `positive` is
-        the last of `classes_` by default.
+        by default the class that reads as ill, such as "PD", or the highest of numbers.
         """
         probabilities, classes = self.predict_proba(X), self.classes_.tolist()
-        if positive is not None and positive not in classes:
-            raise ValueError(f"positive={positive!r} is not one of the classes, {classes}.")
-        column = -1 if positive is None else classes.index(positive)
-        return risk_classes(probabilities[:, column], thresholds)
+        if positive is None and is_guess(classes):
+            raise ValueError(f"Say which of {classes} the risk is of, with positive=.")
+        return risk_classes(probabilities[:, positive_index(classes, positive)], thresholds)
 
     def rules(self, max_conditions: int | None = 10) -> str:
         """Return the rules as text, in the data's own units, the most used first.

@@ -44,8 +44,11 @@ def discretize(values: NDArray[np.float64], bins: int) -> NDArray[np.intp]:
     ordered = np.take_along_axis(columns, order, axis=1)
     starts = np.ones(columns.shape, dtype=bool)
     starts[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    # A run of equal values goes to the bin of its first member.
-    codes = np.maximum.accumulate(starts * (np.arange(n_rows) * bins // n_rows), axis=1)
+    # A run of equal values goes to the bin of its middle, so that a long one stands alone.
+    firsts = np.flatnonzero(starts)
+    lengths = np.diff(firsts, append=starts.size)
+    middles = firsts % n_rows + (lengths - 1) // 2
+    codes = np.repeat(middles * bins // n_rows, lengths).reshape(columns.shape)
     few = starts.sum(axis=1) <= bins
     codes[few] = starts[few].cumsum(axis=1) - 1
     unsorted = np.empty_like(codes)

@@ -103,10 +103,10 @@ class Study:
         )
 
     def _first_trial(self, table: Table, quick: bool) -> Trial:
-        if table.groups is None:
+        if table.groups is None or len(set(table.groups)) == len(table.groups):
             raise ValueError(
                 "A study compares splitting by row with splitting by subject, but no column of "
-                "this table names the subject. Name that column when reading the table."
+                "this table groups its rows by subject. Name that column when reading the table."
             )
         with naming_the_column(table.X):
             X = np.asarray(table.X, dtype=np.float64)
