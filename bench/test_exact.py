@@ -166,3 +166,19 @@ def test_genetic_hit_rate(benchmark, oxford, capsys, criterion):
     with capsys.disabled():
         print(f"\n{criterion}: {sum(s > best - 1e-8 for s in scores)} of 20 seeds reach {best:.4f}")
     assert max(scores) < best + 1e-8
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("exhaustive", {"max_features": 6}),
+        ("exhaustive", {"max_features": 4, "criterion": "knn"}),
+        ("beam", {"max_features": 300}),
+        ("genetic", {"criterion": "ldefs"}),
+    ],
+    ids=["ldefs", "knn", "beam", "genetic"],
+)
+def test_a_limit_of_one_second(race, istanbul, name, options):
+    search = partial(getattr(pdfast, f"{name}_select"), istanbul.X, istanbul.y, **options)
+    result = race(partial(search, time_limit=1), {"2 s": 2.0}, floor=1, rounds=2, memory=False)
+    assert result.stopped

@@ -20,7 +20,7 @@ ENDLESS = {
 @pytest.fixture(params=[(name, n_jobs) for name in ENDLESS for n_jobs in (1, 2)], ids=str)
 def endless(request):
     name, n_jobs = request.param
-    return partial(ENDLESS[name], *noise(200, 500), n_jobs=n_jobs)
+    return partial(ENDLESS[name], *noise(200, 500), n_jobs=n_jobs, time_limit=120)
 
 
 def assert_kept_the_best(result, cause):
@@ -45,7 +45,10 @@ def test_callback(endless):
     assert not seen[0].exact
 
 
-def test_ctrl_c(endless):
+def test_ctrl_c(endless, request):
+    # A process started in the background inherits an order to ignore the signal.
+    request.addfinalizer(partial(signal.signal, signal.SIGINT, signal.getsignal(signal.SIGINT)))
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.05, signal.raise_signal, [signal.SIGINT])
     with pytest.raises(KeyboardInterrupt) as caught:
         endless(callback=lambda _: timer.ident is None and timer.start())
