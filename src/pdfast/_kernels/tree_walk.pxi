@@ -6,7 +6,10 @@
 include "arena.pxi"
 include "cholesky.pxi"
 include "logistic.pxi"
+include "bounder.pxi"
 include "bound.pxi"
+include "anchors.pxi"
+include "bound_attempts.pxi"
 
 import numpy as np
 

@@ -1,0 +1,101 @@
+# Anchors: quadratic models of the loss, saved at one family for its descendants. Needs bounder.pxi.
+
+
+cdef void restrict_anchor(Bounder* self, const Family* family, int slot) noexcept nogil:
+    """Load the anchor's quadratic model of this family's columns, expanded around 0."""
+    cdef const int* positions = self.positions + slot * self.n_table_columns
+    cdef Py_ssize_t stride = self.models.cholesky.stride, target, block, other, i, row, at, j
+    cdef const Anchor* anchor
+    cdef const real* source
+    cdef const real* run
+    cdef real* into
+    cdef Logistic* model
+    for target in range(self.n_targets):
+        model = self.models + target
+        anchor = self.anchors + slot * self.n_targets + target
+        self.losses[target] = anchor.constant
+        self.slopes[target] = anchor.variance
+        row = 0
+        for block in range(family.n_blocks):
+            at = row
+            for i in range(positions[family.start[block]],
+                           positions[family.start[block]] + family.width[block]):
+                model.pull[row] = anchor.linear[i]
+                model.coef[row] = 0
+                source = anchor.hessian + i * anchor.stride
+                into = model.hessian + row * stride + at
+                for other in range(block, family.n_blocks):
+                    run = source + positions[family.start[other]]
+                    j = 0
+                    while j < family.width[other]:
+                        store(into + j, load(run + j))
+                        j += LANES
+                    into += family.width[other]
+                row += 1
+
+
+cdef void keep_anchor(Bounder* self, const Family* family, int slot) noexcept nogil:
+    """Save each target's quadratic model at its present `coef`."""
+    cdef Py_ssize_t stride = self.models.cholesky.stride, size = family.n_columns
+    cdef Py_ssize_t target, block, i, j
+    cdef Anchor* anchor
+    cdef Logistic* model
+    cdef const real* row
+    cdef vec across, above
+    i = 0
+    for block in range(family.n_blocks):
+        for j in range(family.start[block], family.start[block] + family.width[block]):
+            self.positions[slot * self.n_table_columns + j] = i
+            i += 1
+    for target in range(self.n_targets):
+        model = self.models + target
+        anchor = self.anchors + slot * self.n_targets + target
+        memcpy(anchor.hessian, model.hessian, size * stride * sizeof(real))
+        memcpy(anchor.variance, self.slopes[target], model.n_rows * sizeof(real))
+        memset(anchor.linear, 0, stride * sizeof(real))
+        memset(model.coef + size, 0, (stride - size) * sizeof(real))
+        for i in range(size):
+            row = model.hessian + i * stride
+            model.trial[i] = <real>model.pull[i] + row[i] * model.coef[i]
+            across = splat(0)
+            j = i // LANES * LANES
+            while j < size:
+                above = where_less(
+                    splat(i), load(model.cholesky.positions + j), load(row + j), splat(0)
+                )
+                across += above * load(model.coef + j)
+                store(anchor.linear + j, load(anchor.linear + j) + above * splat(model.coef[i]))
+                j += LANES
+            model.trial[i] += lane_sum(across)
+        anchor.constant = self.losses[target]
+        for i in range(size):
+            anchor.linear[i] += model.trial[i]
+            anchor.constant += model.coef[i] * (model.pull[i] + anchor.linear[i]) / 2
+
+
+cdef void refresh_hessians(Bounder* self, const Family* family) noexcept nogil:
+    cdef Py_ssize_t target
+    cdef real* variance
+    for target in range(self.n_targets):
+        build_hessian(self.models + target)
+        variance = self.anchors[MAX_ANCHORS * self.n_targets + target].variance
+        memcpy(variance, self.models[target].variance, self.models.n_rows * sizeof(real))
+        self.slopes[target] = variance
+    self.work += self.n_targets * family.n_columns * family.n_columns * self.models.n_rows // 8
+
+
+cdef void anchor_at_reference(Bounder* self, const Family* family) noexcept nogil:
+    """Fill slot 1 with the part of the reference model that a wide table has no room to store."""
+    cdef Py_ssize_t target, j
+    cdef Logistic* model
+    for target in range(self.n_targets):
+        model = self.models + target
+        self.losses[target] = self.anchors[target].constant
+        memcpy(model.variance, self.anchors[target].variance, model.n_rows * sizeof(real))
+        for j in range(family.n_columns):
+            model.coef[j] = 0
+            model.pull[j] = self.anchors[target].linear[
+                (model.columns[j] - self.table) // model.n_rows
+            ]
+    refresh_hessians(self, family)
+    keep_anchor(self, family, 1)
