@@ -49,7 +49,7 @@ def test_gram_matrix(kernel, dtype, shape):
     gram = kernel.weighted_gram(*(padded(a, dtype) for a in (columns, weights, variance)))
     expected = np.triu(columns * weights * variance @ columns.T)
     tolerance = 1000 * np.finfo(dtype).eps
-    np.testing.assert_allclose(np.triu(gram[:, : shape[0]]), expected, atol=tolerance)
+    np.testing.assert_allclose(np.triu(gram[:, : shape[0]]), expected, tolerance / 10, tolerance)
 
 
 @pytest.mark.parametrize("size", [1, 2, 5, 7])

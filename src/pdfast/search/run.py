@@ -202,9 +202,8 @@ class Search(ABC):
             self.top.restore(state["top"])
         self.begin(state and state["search"])
         self._begun = True
-        self._bar.n = self._bar.initial = self._bar.last_print_n = (
-            state and self.share_done()
-        ) or 0
+        if state is not None:  # the time left goes by this run's pace alone
+            self._bar.n = self._bar.initial = self._bar.last_print_n = self.share_done()
         if checkpoint is not None:
             checkpoint.save_if_due(self._state)  # a path that can't be written fails now
             self._checkpoint = checkpoint
@@ -258,7 +257,7 @@ class Search(ABC):
             notes.append("Sizes count feature groups, not columns.")
         if failures := self._failure_note():
             notes.append(failures)
-        if len(picks) and space.min_picks < picks[0] == space.max_picks < len(space.units):
+        if len(picks) and picks[0] == space.max_picks < len(space.units):
             notes.append(
                 "The winner sits at the size limit, so a larger subset may score higher. Raise "
                 "max_features" + (", or use beam_select." if self.method == "exhaustive" else ".")
