@@ -21,6 +21,7 @@ from pdfast.evaluation.report import Comparison, EvaluationReport, PermutationTe
 from pdfast.execution import worker_count
 from pdfast.execution.progress import Progress
 from pdfast.preprocessing.errors import naming_the_column
+from pdfast.search.options import check_count
 
 
 def evaluate(
@@ -138,9 +139,8 @@ def _check_options(model: Any, compare: Any, repeats: Any, permutations: Any) ->
     for candidate in [model, *(compare or {}).values()]:
         if isinstance(candidate, type) or not hasattr(candidate, "fit"):
             raise TypeError(f"A model must be a classifier, such as SVC(), not {candidate!r}.")
-    for name, value, least in [("repeats", repeats, 1), ("permutations", permutations, 0)]:
-        if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-            raise ValueError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+    check_count("repeats", repeats)
+    check_count("permutations", permutations, 0)
 
 
 def _test_statistic(cohort: Cohort, answers: Iterable[Answers]) -> float:

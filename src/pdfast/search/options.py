@@ -34,11 +34,9 @@ class ColumnFinder:
             self._positions[name] = None if name in self._positions else position
 
     def find(self, features: Feature | Iterable[Feature], argument: str) -> tuple[int, ...]:
-        listed = features if isinstance(features, Iterable) else [features]
-        positions = [
-            self._find_one(feature, argument)
-            for feature in ([features] if isinstance(features, str) else listed)
-        ]
+        several = isinstance(features, Iterable) and not isinstance(features, str)
+        listed: Any = features if several else [features]
+        positions = [self._find_one(feature, argument) for feature in listed]
         if len(set(positions)) < len(positions):
             raise ValueError(f"{argument} names a column twice in {features!r}.")
         return tuple(sorted(positions))
