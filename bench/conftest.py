@@ -55,8 +55,8 @@ def race(benchmark, request):
     """Time `ours` and its peers at equal threads, record the ratio, and return our result.
 
     `peers` maps a name to a function to time, or to the seconds that the same job takes it (for a
-    peer timed on a sample of the job). The fastest one counts. `floor` and `goal` are ratios to
-    print beside ours. `memory=False` saves the extra call that measures peak memory.
+    peer timed on a sample of the job). The fastest one counts. A ratio under the `floor` fails
+    the run, and the `goal` is only printed. `memory=False` saves the call that measures memory.
     """
 
     def run(ours, peers=None, *, floor=None, goal=None, threads=1, rounds=None, memory=True):
@@ -70,6 +70,8 @@ def race(benchmark, request):
         benchmark.extra_info.update(peers=times, ratio=ratio, peak_megabytes=megabytes)
         name = request.node.name.removeprefix("test_")
         ROWS.append((name, seconds, peer, ratio, floor, goal, megabytes))
+        if floor and ratio < floor:
+            pytest.fail(f"{ratio:.3g} times {peer} is below the floor of {floor:g}", pytrace=False)
         return result
 
     return run
