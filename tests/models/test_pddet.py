@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy.optimize import minimize
 from sklearn.datasets import load_wine
+from sklearn.ensemble import AdaBoostClassifier
 from sklearn.model_selection import train_test_split
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -58,6 +59,28 @@ def test_parts_are_separate_and_hold_whole_subjects():
         assert not set(groups[one]) & set(groups[other])
 
 
+def test_each_boosted_learner_has_its_own_subjects(monkeypatch):
+    X, y, groups = near_copies(56)
+    X[:, 0] = groups
+    seen, fit = [], AdaBoostClassifier.fit
+    monkeypatch.setattr(
+        AdaBoostClassifier, "fit", lambda self, X, y: seen.append(set(X[:, 0])) or fit(self, X, y)
+    )
+    PDDETClassifier(["adaboost"], random_state=0).fit(X, y, groups)
+    assert [len(subjects) for subjects in seen] == [20, 20, 16]
+    assert len(set.union(*seen)) == 56
+
+
+@pytest.mark.extras
+def test_each_loss_finds_its_own_optimum(torch):
+    """With nothing to learn, the squared error wants the mean, and the absolute one the median."""
+    X, y = np.ones((10, 1)), [0] * 4 + [1] * 6
+    settings = {"n_layers": 1, "n_units": 2, "epochs": 150, "learning_rate": 0.1, "random_state": 0}
+    for loss, best in [("mse", 0.6), ("mse+mae", 0.7), ("mae", 1)]:
+        model = PDDETClassifier(["gru"], loss=loss, dropout=0, **settings).fit(X, y)
+        assert model.predict_proba(X)[0, 1] == pytest.approx(best, abs=0.02)
+
+
 def test_weights_minimise_the_validation_error():
     X, y, groups = near_copies(200, signal=2)
     model = PDDETClassifier(QUICK, validation_parts=2, random_state=0).fit(X, y, groups)
@@ -96,7 +119,14 @@ def test_without_torch_the_error_names_the_extra(monkeypatch):
 
 @pytest.mark.parametrize(
     "option",
-    [{"members": "svr"}, {"members": ["svr"] * 2}, {"epochs": 0}, {"dropout": 1}, {"optimizer": 1}],
+    [
+        {"members": "svr"},
+        {"members": ["svr"] * 2},
+        {"epochs": 0},
+        {"dropout": 1},
+        {"optimizer": 1},
+        {"loss": "l1"},
+    ],
 )
 def test_bad_parameters_are_named(option):
     with pytest.raises(ValueError, match=f"{next(iter(option))} must be"):

@@ -37,15 +37,18 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
     Parameters
     ----------
     members : sequence of str
-        Any of "adaboost" (the mean of boosted stumps, logistic and ridge classifiers),
-        "random_forest", "svr", "lstm", "gru" and "stacked_lstm", which are the default, and
-        "knn", "stacked_knn" and "stacked_random_forest".
+        Any of "adaboost" (the mean of boosted stumps, logistic and ridge classifiers, each on
+        about a third of the member's part), "random_forest", "svr", "lstm", "gru" and
+        "stacked_lstm", which are the default, and "knn", "stacked_knn" and "stacked_random_forest".
     validation_parts : int
         One part in this many is held out to learn the weights.
     n_layers, n_units, epochs, batch_size, learning_rate, dropout
         Of the networks.
     optimizer : {"adam", "sgd"}
         The paper's 1,000 epochs of SGD at 0.0003 suit its 94,000 rows; a few hundred need Adam.
+    loss : {"mse", "mae", "mse+mae"}
+        What the networks minimise. The paper names both errors; the squared one alone aims at
+        true probabilities.
     random_state : int, RandomState or None
         Seeds the parts and the members.
 
@@ -79,6 +82,7 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
         learning_rate: float = 0.003,
         dropout: float = 0.03,
         optimizer: str = "adam",
+        loss: str = "mse",
         random_state: Any = None,
     ) -> None:
         self.members = members
@@ -90,6 +94,7 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
         self.learning_rate = learning_rate
         self.dropout = dropout
         self.optimizer = optimizer
+        self.loss = loss
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
@@ -143,6 +148,7 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
             learning_rate=self.learning_rate,
             dropout=self.dropout,
             optimizer=self.optimizer,
+            loss=self.loss,
             **counts,
         )
         return network.fit(part.X, part.targets)
@@ -180,6 +186,8 @@ class PDDETClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"dropout must be at least 0 and below 1, not {self.dropout!r}.")
         if self.optimizer not in ("adam", "sgd"):
             raise ValueError(f'optimizer must be "adam" or "sgd", not {self.optimizer!r}.')
+        if self.loss not in ("mse", "mae", "mse+mae"):
+            raise ValueError(f'loss must be "mse", "mae" or "mse+mae", not {self.loss!r}.')
         if set(members) & set(NETWORKS) and find_spec("torch") is None:
             raise ImportError(
                 'The LSTM and GRU members need PyTorch. Install the "deep" extra, or leave '

@@ -78,11 +78,17 @@ def _adaboost(part: Part, seed: int) -> Member:
         (LogisticRegression(**logistic_penalty(10)), 10),
         (RidgeClassifier(alpha=1), 10),
     ]
+    # The paper gives the three 5%, 5% and 4% of its rows. Where subjects are few, they share.
+    folds = [rows for _, rows in part.folds(5 + 5 + 4, seed)] or [np.arange(len(part.y))]
+    shares = np.array_split(np.arange(max(len(folds), len(learners))) % len(folds), len(learners))
     boosted = []
-    for learner, rounds in learners if part.y.min() < part.y.max() else []:
+    for (learner, rounds), share in zip(learners, shares, strict=True):
+        own = part[np.concatenate([folds[number] for number in share])]
+        if own.y.min() == own.y.max():
+            continue
         model = AdaBoostClassifier(learner, n_estimators=rounds, random_state=seed)
         try:
-            boosted.append(model.fit(part.X, part.y))
+            boosted.append(model.fit(own.X, own.y))
         except ValueError:
             if model.estimators_:  # Boosting discards a first learner that is worse than chance.
                 raise

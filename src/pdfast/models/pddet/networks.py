@@ -10,6 +10,7 @@ from torch import nn
 
 _CELLS = {"lstm": nn.LSTMCell, "gru": nn.GRUCell, "stacked_lstm": nn.LSTMCell}
 _OPTIMIZERS = {"adam": torch.optim.Adam, "sgd": torch.optim.SGD}
+_LOSSES = {"mse": nn.functional.mse_loss, "mae": nn.functional.l1_loss}
 
 
 @dataclass
@@ -29,6 +30,7 @@ class Network:
     learning_rate: float
     dropout: float
     optimizer: str
+    loss: str
 
     def fit(self, X: NDArray[np.float64], targets: NDArray[np.float64]) -> Self:
         """Train on `targets`, of rows by classes."""
@@ -38,12 +40,13 @@ class Network:
         optimizer = _OPTIMIZERS[self.optimizer](
             self._layers.parameters(), lr=self.learning_rate, fused=True
         )
+        losses = [_LOSSES[name] for name in self.loss.split("+")]
         with torch.enable_grad():
             for _ in range(self.epochs):
                 for batch in torch.randperm(len(rows), generator=generator).split(self.batch_size):
                     optimizer.zero_grad()
                     outputs = self._forward(rows[batch], generator)
-                    nn.functional.mse_loss(outputs, goals[batch]).backward()
+                    torch.autograd.backward([loss(outputs, goals[batch]) for loss in losses])
                     optimizer.step()
         # In float64, a row's answer does not depend on the rows that it comes with.
         self._layers.zero_grad()
