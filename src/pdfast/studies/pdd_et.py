@@ -25,13 +25,13 @@ _ENSEMBLES = {
     "PDD-ET": (MEMBERS, [96.12, 97.26, 98.32, 98.05]),
 }
 _ALONE = {
-    "AdaBoost": (("adaboost",), [55.658, 55.956, 55.7858, 55.9831, 55.7562, 78.169]),
-    "RF": (("random_forest",), [53.1258, 53.366, 53.556, 53.111, 53.1262, 79.1169]),
-    "SVR": (("svr",), [58.236, 59.986, 50.236, 50.6921, 55.236, 78.23]),
-    "LSTM": (("lstm",), [68.968, 68.265, 68.266, 67.856, 68.236, 80.235]),
-    "GRU": (("gru",), [70.968, 70.265, 70.256, 71.256, 71.658, 82.365]),
-    "Stacked LSTM": (("stacked_lstm",), [75.415, 76.652, 75.236, 74.489, 75.658, 80.369]),
-    "PDD-ET": (MEMBERS, [95.325, 95.265, 95.955, 95.1225, 95.925, 88.0]),
+    "AdaBoost": (("adaboost",), [55.658, 55.956, 55.7858, 55.9831, 55.7562, 78.169, 40.136]),
+    "RF": (("random_forest",), [53.1258, 53.366, 53.556, 53.111, 53.1262, 79.1169, 32.236]),
+    "SVR": (("svr",), [58.236, 59.986, 50.236, 50.6921, 55.236, 78.23, 40.23]),
+    "LSTM": (("lstm",), [68.968, 68.265, 68.266, 67.856, 68.236, 80.235, 30.256]),
+    "GRU": (("gru",), [70.968, 70.265, 70.256, 71.256, 71.658, 82.365, 26.23]),
+    "Stacked LSTM": (("stacked_lstm",), [75.415, 76.652, 75.236, 74.489, 75.658, 80.369, 20.365]),
+    "PDD-ET": (MEMBERS, [95.325, 95.265, 95.955, 95.1225, 95.925, 88.0, 19.325]),
 }
 
 ENSEMBLES = PaperTable(
@@ -41,13 +41,17 @@ ENSEMBLES = PaperTable(
 )
 ALONE = PaperTable(
     "Table 6: each member alone, on all the training rows",
-    ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc"],
-    {name: figures for name, (_, figures) in _ALONE.items()},
+    ["accuracy", "sensitivity", "specificity", "precision", "f1", "auc", "mae", "mse"],
+    {name: [*figures, None] for name, (_, figures) in _ALONE.items()},
+    "MAE and MSE are those of the probabilities. The paper names both as its loss, but gives one "
+    "figure. That stands beside MAE, since most exceed the MSE of always answering 1/2.",
 )
 SEVERITY = PaperTable(
     "Severity: healthy, Hoehn and Yahr stage up to 2, and above 2",
     ["accuracy", "balanced_accuracy"],
     {"PDD-ET": [None, None]},
+    "The paper gives no figure for severity. The stages are from Table 2 of the genetic-ensemble "
+    "paper, which has none for subject S31.",
 )
 
 # Oxford's subject numbers, from Table 2 of the genetic-ensemble paper.
@@ -67,7 +71,8 @@ def run(trial: Trial) -> Iterator[Row]:
 
     def test(members: tuple[str, ...], trial: Trial) -> Metrics:
         epochs = 10 if trial.quick else 40
-        return trial.test(PDDETClassifier(members, epochs=epochs, random_state=trial.seed))
+        model = PDDETClassifier(members, epochs=epochs, loss="mse+mae", random_state=trial.seed)
+        return trial.test(model)
 
     whole = test(MEMBERS, trial)
     for section, methods in [(ENSEMBLES, _ENSEMBLES), (ALONE, _ALONE)]:
@@ -86,7 +91,21 @@ STUDY = Study(
     title="PDD-ET: Parkinson's Disease Detection Using ML Ensemble Techniques and Customized Big "
     "Dataset",
     sections=lambda table: [ENSEMBLES, ALONE, SEVERITY],
-    run=run,
+    runs=lambda table: {run: 10},
     source=lambda table: "117,541 samples that are not public",
-    n_folds=10,
+    notes=(
+        "As in the paper, each member of an ensemble learns from its own part of the training "
+        "rows, and AdaBoost's three learners divide theirs about 5:5:4. Where a class has too "
+        "few subjects for that, they share.",
+        "The paper does not name AdaBoost's two linear models, or say how it finds the members' "
+        "weights. The models are logistic and ridge classifiers, and the weights minimise the "
+        "squared error on a ninth of the training rows.",
+        "The networks minimise MSE plus MAE, for 40 epochs of Adam. A few hundred rows give the "
+        "paper's 1,000 epochs of SGD too few steps.",
+        "The paper does not define stacked RF or stacked KNN: each is a logistic regression over "
+        "two such models.",
+        "The paper repeats its split 500 times. Its abstract gives PDD-ET a third accuracy, 97.52.",
+        "Left out: the image networks, the improved KNN and the other models that the paper only "
+        "cites, and the feature importances of its Figure 5.",
+    ),
 )

@@ -18,7 +18,7 @@ from sklearn.preprocessing import MinMaxScaler
 from sklearn.svm import SVC
 
 from pdfast.studies.study import PaperTable, Row, Study
-from pdfast.studies.trial import Trial
+from pdfast.studies.trial import COLUMNS, Trial
 
 _METRICS = ["accuracy", "precision", "sensitivity", "specificity", "g_mean"]
 
@@ -42,16 +42,24 @@ DEFAULTS = PaperTable(
 )
 TUNED = PaperTable(
     "Table 5: tuned, after RFE and PCA",
-    _METRICS,
+    [*_METRICS, "auc"],
     {
-        "SVM": [98.2, 99, 97, 99, 98],
-        "MLP": [96.4, 97, 94, 97, 96],
-        "Bagging": [95.1, 99, 91, 96, 95],
-        "KNN": [93.8, 98, 94, 99, 94],
+        "SVM": [98.2, 99, 97, 99, 98, None],
+        "MLP": [96.4, 97, 94, 97, 96, None],
+        "Bagging": [95.1, 99, 91, 96, 95, None],
+        "KNN": [93.8, 98, 94, 99, 94, None],
     },
+    "The paper's text gives no AUC, but ranks the SVM's ROC curve first and KNN's last.",
+)
+UNSCALED = PaperTable(
+    "After RFE and PCA, without the second scaling",
+    ["accuracy"],
+    {"MLP, default": [95.1], "SVM, tuned": [98.2]},
 )
 
 _COMPONENTS = 18
+
+SIZES = PaperTable("Columns kept", [COLUMNS], {"RFE": [329], "PCA": [_COMPONENTS]})
 
 
 def run(trial: Trial) -> Iterator[Row]:
@@ -72,6 +80,10 @@ def run(trial: Trial) -> Iterator[Row]:
     def folds(count: int) -> StratifiedKFold:
         return StratifiedKFold(2 if trial.quick else count, shuffle=True, random_state=trial.seed)
 
+    def searched(model: Any, grid: dict[str, list[Any]]) -> GridSearchCV:
+        choices = {f"model__{parameter}": values for parameter, values in grid.items()}
+        return GridSearchCV(sampled(model), choices, cv=folds(3), error_score="raise")
+
     width = trial.X.shape[1]
     rfe = RFECV(
         sampled(LogisticRegression()),
@@ -82,15 +94,19 @@ def run(trial: Trial) -> Iterator[Row]:
     )
     eliminated = balanced.through(rfe) if width > 1 else balanced
     size = min(_COMPONENTS, eliminated.X.shape[1], len(eliminated.visible))
-    reduced = eliminated.through(PCA(size, random_state=trial.seed)).through(MinMaxScaler())
+    components = eliminated.through(PCA(size, random_state=trial.seed))
+    reduced = components.through(MinMaxScaler())
+    yield SIZES.title, "RFE", eliminated.width
+    yield SIZES.title, "PCA", reduced.width
 
-    for name, (default, tunable, grid) in _classifiers(trial).items():
+    classifiers = _classifiers(trial)
+    for name, (default, tunable, grid) in classifiers.items():
         yield DEFAULTS.title, f"{name}, original", original.test(default)
         yield DEFAULTS.title, f"{name}, RFE", eliminated.test(sampled(default))
         yield DEFAULTS.title, f"{name}, RFE + PCA", reduced.test(sampled(default))
-        choices = {f"model__{parameter}": values for parameter, values in grid.items()}
-        search = GridSearchCV(sampled(tunable), choices, cv=folds(3), error_score="raise")
-        yield TUNED.title, name, reduced.test(search)
+        yield TUNED.title, name, reduced.test(searched(tunable, grid))
+    yield UNSCALED.title, "MLP, default", components.test(sampled(classifiers["MLP"][0]))
+    yield UNSCALED.title, "SVM, tuned", components.test(searched(*classifiers["SVM"][1:]))
 
 
 def _classifiers(trial: Trial) -> dict[str, tuple[Any, Any, dict[str, list[Any]]]]:
@@ -116,8 +132,19 @@ def _classifiers(trial: Trial) -> dict[str, tuple[Any, Any, dict[str, list[Any]]
 STUDY = Study(
     title="Hybrid Feature Selection Framework for the Parkinson Imbalanced Dataset Prediction "
     "Problem",
-    sections=lambda table: [DEFAULTS, TUNED],
-    run=run,
+    sections=lambda table: [DEFAULTS, TUNED, UNSCALED, SIZES],
+    runs=lambda table: {run: 5},
     source=lambda table: "the Istanbul table",
-    n_folds=5,
+    notes=(
+        "The paper applies SMOTE before it splits, so under its protocol half of the test rows "
+        "after RFE are healthy, and some are blends of training rows. By subject, SMOTE runs "
+        "inside every training fold, inner ones included.",
+        "The paper names no model or step for RFE. It ranks by logistic regression, drops a tenth "
+        "of the columns at a time, and picks its size by the paper's 10-fold cross-validation.",
+        "Columns are mapped to [0, 1] at the start and again after PCA. The paper leaves open "
+        "whether it scales twice.",
+        "The paper lists its tuned values but no grid, so a 3-fold search chooses between each "
+        "default and that value.",
+        "Left out: Table 6, which quotes other papers.",
+    ),
 )

@@ -16,6 +16,9 @@ from pdfast.evaluation.outcomes import ClassOutcomes
 
 Metrics = dict[str, float]
 
+COLUMNS = "columns"
+"""The one metric that is a count, where the others are shares."""
+
 
 @dataclass(frozen=True, eq=False)
 class Trial:
@@ -34,6 +37,8 @@ class Trial:
     n_folds: int
     seed: int
     quick: bool
+    names: list[str] | None = None
+    """The columns' names."""
 
     @property
     def groups(self) -> NDArray[Any] | None:
@@ -72,7 +77,14 @@ class Trial:
 
     def through(self, step: Any) -> "Trial":
         """Return the trial with its columns transformed by `step`."""
-        return replace(self, X=np.asarray(self.fit(step, self.visible).transform(self.X)))
+        fitted = self.fit(step, self.visible)
+        names = list(fitted.get_feature_names_out(self.names))
+        return replace(self, X=np.asarray(fitted.transform(self.X)), names=names)
+
+    @property
+    def width(self) -> Metrics:
+        """The number of columns, as a metric."""
+        return {COLUMNS: self.X.shape[1]}
 
     def filled(self) -> "Trial":
         """Return the trial with the column's mean in each empty cell."""
@@ -86,13 +98,17 @@ class Trial:
         """Return a fitted classifier's metrics on the test recordings."""
         X, truth = self.X[self.fold[1]], self.y[self.fold[1]]
         predicted = fitted.predict(X).astype(np.intp)
-        scores, _ = class_scores(fitted, X, np.unique(self.y), ("predict_proba", "predict"))
+        scores, method = class_scores(fitted, X, np.unique(self.y))
         rows = np.arange(len(X))
         fold, positive = np.zeros_like(rows)[None], 1 if scores.shape[1] == 2 else None
         metrics = ClassOutcomes(
             rows, truth, predicted[None], scores[None], fold, positive
         ).observed()
+        misses = 1 - scores[rows, truth] if method == "predict_proba" else np.nan
         return metrics | {
             "error": 1 - metrics["accuracy"],
             "precision_healthy": metrics["npv"],
+            "auc_of_labels": metrics["balanced_accuracy"],
+            "mae": float(np.mean(misses)),
+            "mse": float(np.mean(misses**2)),
         }
