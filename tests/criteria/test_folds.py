@@ -23,6 +23,17 @@ def test_an_integer_means_scikit_learns_unshuffled_stratified_folds():
     assert as_lists(make_folds(5, Y, GROUPS)) == as_lists(by_subject)
 
 
+@pytest.mark.parametrize("n_classes", [1, 2, 9])
+@pytest.mark.parametrize("mixed", [False, True])
+def test_uneven_subjects_are_dealt_as_scikit_learn_deals_them(n_classes, mixed):
+    rng = np.random.default_rng(n_classes)
+    for n_folds in (2, 5, 10):
+        groups = rng.permutation(np.repeat(np.arange(90), rng.integers(1, 5, 90)))
+        y = (groups + mixed * rng.integers(2, size=len(groups))) % n_classes
+        expected = StratifiedGroupKFold(n_folds).split(y, y, groups)
+        assert as_lists(make_folds(n_folds, y, groups)) == as_lists(expected)
+
+
 def test_the_rarest_class_caps_the_folds():
     assert len(make_folds(25, Y, GROUPS)) == 10
     assert len(make_folds(50, Y, None)) == 30

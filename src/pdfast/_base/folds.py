@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold
 from sklearn.utils import check_random_state
 
 Fold = tuple[NDArray[np.intp], NDArray[np.intp]]
@@ -102,9 +102,32 @@ def _stratified_folds(
             StratifiedKFold(n_folds, shuffle=shuffle, random_state=random_state).split(y, y)
         )
     if random_state is not None:
-        # Before scikit-learn 1.8, the splitter's own shuffle loses the stratification.
         subjects = check_random_state(random_state).permutation(subjects.max() + 1)[subjects]
-    return list(StratifiedGroupKFold(n_folds).split(codes, codes, subjects))
+    by_class = np.zeros((subjects.max() + 1, len(classes)))
+    np.add.at(by_class, (subjects, codes), 1)
+    fold = _deal(by_class, n_folds)[subjects]
+    return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
+
+
+def _deal(counts: NDArray[np.float64], n_folds: int) -> NDArray[np.intp]:
+    """Return each subject's fold as StratifiedGroupKFold does, from their rows in each class.
+
+    That takes a millisecond a subject, since it tries the folds one by one. Checkpoints rest on
+    its folds, so the arithmetic, whose rounding breaks ties, must stay as it is.
+    """
+    totals, filled = counts.sum(axis=0), np.zeros((n_folds, counts.shape[1]))
+    trials, sizes = np.eye(n_folds)[..., None], [0.0] * n_folds
+    folds = np.empty(len(counts), np.intp)
+    for subject in np.argsort(-counts.std(axis=1), kind="stable"):
+        spreads = ((filled + trials * counts[subject]) / totals).std(axis=1).mean(axis=1).tolist()
+        best = 0
+        for k, spread in enumerate(spreads):
+            tied = spread - spreads[best] <= 1e-8 + 1e-5 * spreads[best]
+            if spread < spreads[best] or (tied and sizes[k] < sizes[best]):
+                best = k
+        filled[best] += counts[subject]
+        folds[subject], sizes[best] = best, filled[best].sum()
+    return folds
 
 
 def _rows(side: ArrayLike, n_rows: int) -> NDArray[np.intp]:
