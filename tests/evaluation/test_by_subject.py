@@ -29,7 +29,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline, make_union
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from pdfast import BeamSelector, KNNClassifier, evaluate
@@ -213,6 +213,29 @@ def test_samplers():
     for model in [sampling(SMOTE(), search()), in_grid]:
         with pytest.raises(ValueError, match="comes after SMOTE"):
             evaluate(model, X, groups % 3 == 0, groups=groups, cv=2)
+
+
+@pytest.mark.extras
+@pytest.mark.filterwarnings("ignore::FutureWarning", "error::UserWarning")
+@pytest.mark.parametrize("front", [(), (StandardScaler(),)])
+def test_behind_a_sampler_too_near_copies_of_noise_fool_nothing(front):
+    from imblearn.over_sampling import SMOTE
+    from imblearn.pipeline import make_pipeline as sampling
+
+    X, _, groups = near_copies()
+    y = groups % 4 == 0
+    trees = GradientBoostingClassifier(n_estimators=64, n_iter_no_change=5, random_state=0)
+    model = sampling(*front, SMOTE(random_state=0), trees)
+    fitted = fit_by_subject(model, X, y, groups)
+    assert fitted[-1].n_estimators_ < 10 < 60 < clone(model).fit(X, y)[-1].n_estimators_
+    assert list(fitted.named_steps) == list(model.named_steps)
+
+    model = sampling(*front, SMOTE(random_state=0), SVC(gamma=0.2, probability=True))
+    assert clone(model).fit(X, y).predict_proba(X[:, ::-1]).max(axis=1).mean() > 0.8
+    # The sampler made the classes even, so what knows nothing says a half.
+    unknown = fit_by_subject(model, X, y, groups).predict_proba(X[:, ::-1])
+    assert unknown[:, 1].mean() == pytest.approx(0.5, abs=0.07)
+    assert unknown.max(axis=1).mean() < 0.65
 
 
 def test_early_stopping_is_not_fooled_by_near_copies_of_noise():

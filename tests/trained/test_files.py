@@ -56,6 +56,7 @@ ROW_FREE = {
     ),
     "isotonic": scaled(CalibratedClassifierCV(svm.LinearSVC(), method="isotonic", cv=2)),
     "linear svm": scaled(svm.SVC(kernel="linear")),
+    "svm after a search": scaled(pdfast.BeamSelector(max_features=2), svm.LinearSVC()),
     "perceptron": scaled(MLPClassifier(4, tol=0.1, random_state=0)),
     "mfnn": pdfast.MFNNClassifier(n_steps=10),
     "anfis": pdfast.ANFISClassifier(n_steps=10),

@@ -5,7 +5,9 @@ This module loads scikit-learn, so import it late where a search may do without.
 
 import copy
 import inspect
+import warnings
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from numbers import Integral
 from typing import Any, Self
@@ -26,6 +28,9 @@ from sklearn.utils.metadata_routing import MetadataRequest, MetadataRouter, get_
 from pdfast._base.early_stopping import stopped_by_subject, stops_early
 from pdfast._base.folds import Fold, make_folds
 from pdfast._base.task import infer_task
+
+_SAMPLED = "pdfast_sampled"
+"""The step that, during a fit, stands for a pipeline's sampler and all that follows it."""
 
 
 def fit_by_subject(model: Any, X: Any, y: ArrayLike, groups: ArrayLike | None) -> Any:
@@ -81,26 +86,35 @@ class BySubject:
             return self.fit(X, y, subjects, **params).transform(X)
         subjects = params.pop("groups", subjects)
         estimator, routed, restored = clone(self.estimator), False, {}
+        weights: dict[str, Any] = {}
         if subjects is None or len(subjects) != len(y):
             if needs_subjects(estimator):
                 raise _unreachable(_name(estimator), "the estimator around it does not")
         elif _uses_subjects(estimator):
-            estimator = _without_row_splits(estimator, X, y, subjects)
+            estimator, weights = _without_row_splits(estimator, X, y, subjects)
             passed, routed = _wrap_parts(estimator)
             if _takes_groups(estimator):
                 passed.append("groups")
-            params |= dict.fromkeys(passed, subjects)
+            params |= dict.fromkeys(passed, subjects) | weights
             if _splits(estimator):
                 restored["cv"] = estimator.cv
                 estimator.set_params(
                     cv=subject_folds(estimator.cv, X, y, subjects, is_regressor(estimator))
                 )
             estimator = clone(estimator)  # Some copy their parts in `__init__`.
-        with config_context(enable_metadata_routing=routed):
+        with config_context(enable_metadata_routing=routed), ExitStack() as stack:
+            if weights:  # They are meant for the calibration alone.
+                stack.enter_context(warnings.catch_warnings())
+                warnings.filterwarnings("ignore", "Since Pipeline does not appear to accept")
             result = getattr(estimator, method)(X, y, **params)
         if _parts(estimator):
             restored = _replace(vars(estimator), _unwrap) | restored
         vars(estimator).update(restored)
+        for member in vars(estimator).get("calibrated_classifiers_", []):
+            member.estimator = _unwrap(member.estimator)
+        if isinstance(estimator, Pipeline) and estimator.steps[-1][0] == _SAMPLED:
+            last = self.estimator.steps[-1][0], estimator.steps.pop()[1]
+            estimator.steps += getattr(last[1], "steps", [last])
         self.estimator, self._fitted = estimator, True
         return result
 
@@ -123,16 +137,47 @@ def _has_strata(y: Any, subjects: Any, fewest: Any) -> bool:
     return bool(pd.Series(np.ravel(subjects)).groupby(np.ravel(y)).nunique().min() >= fewest)
 
 
-def _without_row_splits(estimator: Any, X: Any, y: Any, subjects: Any) -> Any:
-    """Replace an estimator that splits rows with no `cv` by its like that splits subjects."""
-    if _calibrates(estimator):
-        return CalibratedClassifierCV(estimator.set_params(probability=False), ensemble=False)
-    if stops_early(estimator, len(y)):
-        share = estimator.validation_fraction
-        n_folds = max(2, round(1 / share if share < 1 else len(y) / share))
-        folds = subject_folds(n_folds, X, y, subjects, is_regressor(estimator))
-        return stopped_by_subject(estimator, X, y, folds[0])
-    return estimator
+def _without_row_splits(model: Any, X: Any, y: Any, subjects: Any) -> tuple[Any, dict[str, Any]]:
+    """Replace a model that splits rows with no `cv` by its like that splits subjects.
+
+    A sampler's rows have no subject, so it goes inside the split with all that follows it. The
+    held-out rows are then weighed to its balance of the classes, by the returned fit parameters.
+    """
+    parts, last, sampled, weights = {"": model}, "", y, None
+    if isinstance(model, Pipeline) and _first_sampler(model) == 0 and _splits_sampled_rows(model):
+        parts = {f"{k}__": part for k, part in model.get_params().items() if _is_estimator(part)}
+        end = max(k for k, (_, step) in enumerate(model.steps) if hasattr(step, "fit_resample"))
+        last, sampled = f"{model.steps[-1][0]}__", clone(model[: end + 1]).fit_resample(X, y)[1]
+        weights = None if is_regressor(model) else _rebalancing(y, sampled)
+    for prefix, part in parts.items():
+        if stops_early(part, len(sampled)):
+            share = part.validation_fraction
+            n_folds = max(2, round(1 / share if share < 1 else len(y) / share))
+            folds = subject_folds(n_folds, X, y, subjects, is_regressor(model))
+            model = stopped_by_subject(model, prefix, X, y, folds[0], weights)
+    if not _calibrates(parts[last]):
+        return model, {}
+    model.set_params(**{f"{last}probability": False})
+    calibrated = CalibratedClassifierCV(model, ensemble=False)
+    return calibrated, {} if weights is None else {"sample_weight": weights}
+
+
+def _rebalancing(y: Any, sampled: Any) -> Any:
+    """Return the weights that give the classes of y their shares among the sampled rows."""
+    before, after = (pd.Series(np.ravel(v)).value_counts(normalize=True) for v in (y, sampled))
+    return (after / before).fillna(0).reindex(np.ravel(y)).to_numpy()
+
+
+def _first_sampler(pipeline: Pipeline) -> int | None:
+    samples = [hasattr(step, "fit_resample") for _, step in pipeline.steps]
+    return samples.index(True) if any(samples) else None
+
+
+def _splits_sampled_rows(pipeline: Pipeline) -> bool:
+    """Say whether a pipeline that starts with a sampler calibrates or stops early, and no more."""
+    parts = filter(_is_estimator, pipeline.get_params().values())
+    splits = _calibrates(pipeline[-1]) or any(map(stops_early, parts))
+    return splits and hasattr(pipeline, "predict") and not needs_subjects(pipeline)
 
 
 def _calibrates(estimator: Any) -> bool:
@@ -197,6 +242,8 @@ def _wrap_parts(estimator: Any) -> tuple[list[str], bool]:
 
 
 def _wrap_steps(pipeline: Pipeline) -> list[str]:
+    if (start := _first_sampler(pipeline)) and _splits_sampled_rows(pipeline[start:]):
+        pipeline.steps[start:] = [(_SAMPLED, pipeline[start:])]
     passed, sampler = [], None
     for position, (name, step) in enumerate(pipeline.steps):
         if _is_estimator(step) and (needs_subjects if sampler else _uses_subjects)(step):
