@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_array, check_X_y, validate_data
 
-from pdfast._base.inputs import as_pandas, check_aligned, check_features
+from pdfast._base.inputs import as_pandas, check_aligned, check_features, is_plain_frame
 
 
 def validate(estimator: Any, X: Any, *y: Any, reset: bool = True, allow_gaps: bool = False) -> Any:
@@ -17,10 +17,13 @@ def validate(estimator: Any, X: Any, *y: Any, reset: bool = True, allow_gaps: bo
     if y:
         check_aligned(X, y=y[0])
     finite = "allow-nan" if allow_gaps else True
+    checks = {"dtype": np.float64, "ensure_all_finite": finite}
     try:
-        return validate_data(
-            estimator, X, *y, reset=reset, dtype=np.float64, ensure_all_finite=finite
-        )
+        if not is_plain_frame(X) or (y and y[0] is None):
+            return validate_data(estimator, X, *y, reset=reset, **checks)
+        # scikit-learn would ask each column's type several questions, at every call.
+        validate_data(estimator, X, reset=reset, skip_check_array=True)
+        return (check_X_y if y else check_array)(X.to_numpy(np.float64), *y, **checks)
     except ValueError:
         # scikit-learn's conventions fix the words for wrong shapes, names and complex numbers.
         cells = np.asarray(X)

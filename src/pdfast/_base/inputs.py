@@ -34,6 +34,13 @@ def as_table(X: Any) -> Matrix:
     return table
 
 
+def is_plain_frame(X: Any) -> bool:
+    """Say whether X is a DataFrame of NumPy's numbers alone, which converts to an array at once."""
+    return isinstance(X, pd.DataFrame) and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(X.dtypes.to_numpy())
+    )
+
+
 def column_names(table: Matrix) -> tuple[str, ...]:
     """Return a table's column names as text; x0, x1, ... for an array."""
     if isinstance(table, pd.DataFrame):
@@ -94,7 +101,7 @@ def constant_columns(X: NDArray[np.float64]) -> NDArray[np.bool_]:
 
 
 def _numbers(frame: pd.DataFrame, names: tuple[str, ...]) -> NDArray[np.float64]:
-    if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(frame.dtypes)):
+    if is_plain_frame(frame):
         return np.array(frame.to_numpy(dtype=np.float64), order="C")
     for position, dtype in enumerate(frame.dtypes):
         if dtype.kind in "biuf":

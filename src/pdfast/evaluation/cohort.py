@@ -57,6 +57,8 @@ class Cohort:
                 "inflates every score. Pass each row's subject as groups, or, if each row really "
                 "is another person, independent_rows=True."
             )
+        if isinstance(table, pd.DataFrame):
+            table = table.copy()  # Joins the columns, which read_csv leaves as an array each.
         return cls(table, classes, truth, names, subjects)
 
     @property

@@ -8,10 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from sklearn import clone
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 from pdfast._base.by_subject import fit_by_subject
 from pdfast._base.estimators import class_scores, predicted_classes
 from pdfast._base.folds import Fold
+from pdfast._base.inputs import is_plain_frame
 from pdfast.evaluation.metrics import Floats, Integers
 from pdfast.evaluation.selection import selected_columns
 from pdfast.evaluation.threshold import OperatingPoint, own_threshold
@@ -20,6 +25,7 @@ from pdfast.execution.progress import Progress, progress_bar
 
 _SMALL_TABLE_CELLS = 50_000
 _SECONDS_WORTH_WORKERS = 4.0
+_BLIND_TO_NAMES = (MinMaxScaler, RobustScaler, SimpleImputer, StandardScaler)
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,9 +90,11 @@ def run_fits(
 def fit_and_answer(shared: SharedInputs, fit: Fit) -> Answers:
     """Fit a fresh copy of a model on the training rows, and ask it about the test rows."""
     train, test = fit.fold
-    X, classes = shared.X, shared.classes
+    unfitted, X, classes = shared.models[fit.model], shared.X, shared.classes
+    if _forgets_names(unfitted, X):
+        X = np.asarray(X, np.float64)
     groups = None if shared.groups is None else shared.groups[train]
-    unfitted, known, truth = shared.models[fit.model], X.take(train, axis=0), fit.truth[train]
+    known, truth = X.take(train, axis=0), fit.truth[train]
     model = fit_by_subject(unfitted, known, classes[truth] if len(classes) else truth, groups)
     selected = selected_columns(model, X.shape[1])
 
@@ -105,3 +113,14 @@ def fit_and_answer(shared: SharedInputs, fit: Fit) -> Answers:
     by_row, by_subject = point.thresholds(unfitted, known, classes, truth, groups)
     predicted = np.where(scores[:, point.positive] > by_row, point.positive, 1 - point.positive)
     return Answers(test, predicted, scores, method, selected, by_subject)
+
+
+def _forgets_names(model: Any, X: Any) -> bool:
+    """Say whether a pipeline's first step would turn this frame into an array.
+
+    On a wide frame, scikit-learn takes longer to check the columns' types than to fit.
+    """
+    first = model.steps[0][1] if isinstance(model, Pipeline) else None
+    if type(first) not in _BLIND_TO_NAMES or not is_plain_frame(X):
+        return False
+    return isinstance(clone(first).fit_transform(pd.DataFrame({"x": [1.0, 2.0]})), np.ndarray)
