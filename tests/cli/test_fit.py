@@ -91,10 +91,13 @@ def test_refusals_lose_nothing(error, text):
 
 @pytest.mark.extras
 def test_a_folder_of_recordings(data, error, text, data_folder):
-    text(f"extract {data_folder}/recordings --output voices.csv --sample-rate 6000 --jobs 1")
+    settings = "--sample-rate 6000 --pitch-floor 90.5"
+    text(f"extract {data_folder}/recordings --output voices.csv {settings} --jobs 1")
     text("fit voices.csv --output model.pdfast")
     expected = data("predict model.pdfast voices.csv")["predictions"]["subjects"][6:]
     found = data(f"predict model.pdfast {data_folder}/recordings/PD")["predictions"]["subjects"]
     pd.testing.assert_frame_equal(pd.DataFrame(found), pd.DataFrame(expected))
     save(pd.read_csv("voices.csv").assign(sample_rate="8000 Hz"), "new.csv")
     assert "--sample-rate 6000" in error("predict model.pdfast new.csv")
+    save(pd.read_csv("voices.csv").assign(pitch_floor="75 Hz"), "new.csv")
+    assert "--pitch-floor 90.5" in error("predict model.pdfast new.csv")

@@ -16,7 +16,7 @@ from pdfast.cli.output import Output, Section
 from pdfast.cli.reading import read
 from pdfast.datasets import Recordings, Table, extract_features
 from pdfast.datasets.messages import listing
-from pdfast.datasets.recordings import AUDIO
+from pdfast.datasets.recordings import AUDIO, SETTINGS
 from pdfast.datasets.subjects import SubjectRule
 from pdfast.trained import TrainedModel, train
 from pdfast.trained.archive import is_archive
@@ -42,11 +42,10 @@ def train_on(options: Namespace, table: Table) -> TrainedModel:
         task=table.task,
         **aim,
     )
-    rates = _sample_rates(table)
     reading = {
         "missing": table.missing,
         "subject_rule": asdict(table.subject_rule),
-        "sample_rate": rates[0] if len(rates) == 1 else None,
+        **{name: found[0] for name in SETTINGS if len(found := _setting(table, name)) == 1},
     }
     name, classes = model_name(options, table), list(table.classes)
     return TrainedModel(replace(model._fitted, name=name, classes=classes, reading=reading))
@@ -142,23 +141,24 @@ def read_new(
     keywords |= {name: new_option(options, name) for name in ("subject", "sheet")} | more
     if is_archive(options.file):
         keywords |= given(options, "subject_pattern")
-    path, rate = Path(source).expanduser(), options.sample_rate or fitted.reading.get("sample_rate")
+    path = Path(source).expanduser()
+    settings = given(Namespace(**fitted.reading), *SETTINGS) | given(options, *SETTINGS)
     if recorded := path.is_dir() or path.suffix.lower() in AUDIO:
-        if rate is None:
+        if "sample_rate" not in settings:
             raise ValueError(
                 f"Recordings need a model trained on a table from pdfast extract. If {like.source} "
                 "is one, give that table's rate with --sample-rate."
             )
         patterns = {k: keywords.pop(k, None) for k in ("subject_pattern", "label_pattern")}
-        measuring = given(options, "pitch_floor", "pitch_ceiling", "progress")
-        source = extract_features(path, sample_rate=rate, **patterns, **measuring)
+        source = extract_features(path, progress=options.progress, **patterns, **settings)
     result = reader(source, like, **keywords)
     new, *labels = result if isinstance(result, tuple) else [result]
-    if rate is not None and (others := set(_sample_rates(new)) - {rate}):
-        raise ValueError(
-            f"{new.source} was measured at {min(others)} Hz, and the training table at {rate} Hz. "
-            f"Extract it again with --sample-rate {rate}."
-        )
+    for name, hertz in settings.items():
+        if others := set(_setting(new, name)) - {float(f"{hertz:g}")}:
+            raise ValueError(
+                f"{new.source} was measured with a {name.replace('_', ' ')} of {min(others)} Hz, "
+                f"unlike the training table. Extract it again with {option(name)} {hertz:g}."
+            )
     if recorded:
         skipped = (f"Skipped {name}: {fault}." for name, fault in source.attrs["skipped"].items())
         new = replace(new, source=path.name, rows=pd.Index(source["file"]), notes=(*skipped,))
@@ -167,7 +167,7 @@ def read_new(
     return new, *labels
 
 
-def _sample_rates(table: Recordings) -> list[int]:
-    """Return the rates that `pdfast extract` noted in a table."""
-    cells = pd.Series(table.unused.get("sample_rate", []), dtype=str)
-    return cells.str.extract(r"^(\d+) Hz$")[0].dropna().astype(int).unique().tolist()
+def _setting(table: Recordings, name: str) -> list[float]:
+    """Return the values, in Hz, that `pdfast extract` noted of one of its settings in a table."""
+    cells = pd.Series(table.unused.get(name, []), dtype=str)
+    return pd.to_numeric(cells.str.extract(r"^(\d+\.?\d*) Hz$")[0].dropna()).unique().tolist()

@@ -21,6 +21,9 @@ from pdfast.execution.threads import worker_count
 AUDIO = {".wav", ".flac", ".mp3", ".aif", ".aiff", ".aifc", ".m4a", ".ogg", ".opus", ".aac", ".wma"}
 """Praat reads the first six. The rest are listed so that they are named, not passed over."""
 
+SETTINGS = ("sample_rate", "pitch_floor", "pitch_ceiling")
+"""The options that shape the measures. The table has a column for each."""
+
 PathLike = str | os.PathLike[str]
 
 
@@ -37,9 +40,9 @@ def extract_features(
 ) -> pd.DataFrame:
     """Measure voice recordings with Praat, and return a row for each.
 
-    The columns are `file`, `subject`, `label` (if folders or a pattern give one), `sample_rate`,
-    and the measures. `read_table` takes the result with no options. A broken, silent or unvoiced
-    file gets no row: a warning names it, and so does the result's `attrs["skipped"]`.
+    The columns are `file`, `subject`, `label` (if folders or a pattern give one), the three
+    settings, and the measures. `read_table` takes the result with no options. A broken, silent or
+    unvoiced file gets no row: a warning names it, and so does the result's `attrs["skipped"]`.
 
     Parameters
     ----------
@@ -100,8 +103,12 @@ def extract_features(
             f"Resampled {counted(len(higher), 'recording')} to {rate:g} Hz, the rate of {lowest}.",
             stacklevel=2,
         )
-    # With its unit the rate is text, and so is never taken for a feature.
-    table = identities.assign(sample_rate=f"{rate:g} Hz")
+    # With their unit the settings are text, and so are never taken for features.
+    table = identities.assign(
+        sample_rate=f"{rate:g} Hz",
+        pitch_floor=f"{pitch_floor:g} Hz",
+        pitch_ceiling=f"{pitch_ceiling:g} Hz",
+    )
     table = table.join(pd.DataFrame.from_dict(rows, orient="index"), how="inner")
     table = table.reset_index(drop=True)
     table.attrs["skipped"] = skipped

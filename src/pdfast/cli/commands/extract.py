@@ -11,14 +11,13 @@ from pdfast.cli.flags.common import given
 from pdfast.cli.output import Output, Section
 from pdfast.datasets import extract_features
 from pdfast.datasets.messages import counted
+from pdfast.datasets.recordings import SETTINGS
 
 
 def run(options: Namespace, output: Output) -> None:
     if options.output is None:
         raise ValueError("Name the table to write, as in --output voices.csv.")
-    keywords = given(
-        options, "subject_pattern", "label_pattern", "pitch_floor", "pitch_ceiling", "sample_rate"
-    )
+    keywords = given(options, "subject_pattern", "label_pattern", *SETTINGS)
     output.rows = extract_features(
         options.paths, n_jobs=options.jobs, progress=options.progress, **keywords
     )

@@ -32,7 +32,7 @@ def add_model_and_new(parser: ArgumentParser, *, labelled: bool) -> None:
         add("--new-positive", metavar="LABEL", help="its spelling of the positive class")
         add("--by", metavar="COLUMN", help="also report on each of its values (default: sex)")
     add("--sample-rate", **COUNT, help="of recordings, if the model does not know its own")
-    add("--pitch-floor", type=float, metavar="HZ", help="as given to pdfast extract for training")
+    add("--pitch-floor", type=float, metavar="HZ", help="likewise")
     add("--pitch-ceiling", type=float, metavar="HZ", help="likewise")
     add_model(parser)
     add_threshold(parser)
