@@ -250,3 +250,12 @@ def test_each_updrs_column_gives_the_other_away(data_folder):
         table = read_table(data_folder / "telemonitoring.csv", target=f"{target}_UPDRS")
         serious = [f for f in pdfast.audit(table.X, table.y, table.groups).findings if f.serious]
         assert (table.groups.nunique(), [f.items for f in serious]) == (42, [(f"{other}_UPDRS",)])
+
+
+def test_infinity_can_be_declared_missing(tmp_path):
+    frame = CLINIC.assign(cpp=CLINIC["cpp"].mask(CLINIC.index == 3, -np.inf))
+    frame.to_csv(tmp_path / "voices.csv", index=False)
+    for source in (frame, tmp_path / "voices.csv"):
+        with pytest.raises(TableError, match="name them in missing="):
+            read_table(source)
+        assert read_table(source, missing=["-inf"]).X["cpp"].isna().sum() == 1

@@ -192,7 +192,8 @@ def _footers(
     columns: list[pa.Array], filled: NDArray[np.bool_], body: NDArray[np.intp], leads: pa.Array
 ) -> NDArray[np.bool_]:
     """Say which rows of the body are statistics of the others, or notes below them."""
-    sure = matches(leads, f"{_STATISTIC}|{_STATISTIC_OR_NAME}")
+    sure = _may_be_words(leads)
+    sure[sure] = matches(leads.filter(sure), f"{_STATISTIC}|{_STATISTIC_OR_NAME}")
     maybe = sure.copy()
     maybe[sure] = matches(leads.filter(sure), _STATISTIC_OR_NAME)
     sure &= ~maybe
@@ -261,6 +262,16 @@ def _names_roles(cells: list[str]) -> bool:
 def _bytes_before(cells: pa.Array) -> NDArray[np.int32]:
     """Return where each cell starts in the text that holds them all, and where the last ends."""
     return np.frombuffer(cells.buffers()[1], np.int32, len(cells) + 1, 4 * cells.offset)
+
+
+def _may_be_words(cells: pa.Array) -> NDArray[np.bool_]:
+    """Rule out cells that start and end as numbers do, many times faster than a pattern can."""
+    ends = _bytes_before(cells)
+    if not len(cells) or ends[0] == ends[-1]:
+        return np.zeros(len(cells), dtype=bool)
+    text = np.frombuffer(cells.buffers()[2], np.uint8)
+    first, last = text.take(ends[:-1], mode="clip"), text.take(ends[1:] - 1, mode="clip")
+    return (first > ord("9")) | (last > ord("9")) | (last < ord("0"))
 
 
 def _trimmed(cells: pa.Array) -> pa.Array:

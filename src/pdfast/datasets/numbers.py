@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Collection, Iterable, Sequence
+from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ USUAL_CODES = np.array(
     + [s * code for s in (-1, 1) for code in (998, 9998, 99.9, 99.99, 999.9, 999.99, 9999.9)]
 )
 """Numbers that people write for "not measured"."""
+_CELLS_AT_ONCE = 20_000
 
 # These patterns have a decimal point. Cells with a decimal comma first have their marks swapped.
 THOUSANDS_MARK = "[,'\u2019 \u00a0\u202f\u2009]"
@@ -38,6 +41,7 @@ class Missing:
         self.given = None if given is None else tuple(given if several else [given])
         texts = [str(code).strip().lower() for code in self.given or ()]
         self.words = [text for text in texts if not NUMBER.match(text)]
+        self.infinities = [float(w) for w in self.words if re.fullmatch("[-+]?inf(inity)?", w)]
         codes = [
             text.replace(",", ".").replace("\u2212", "-") for text in texts if NUMBER.match(text)
         ]
@@ -77,15 +81,16 @@ def read_numbers(
         cells |= {j: swapped.slice(i * n_rows, n_rows) for i, j in enumerate(written)}
 
     columns, grouped, with_units, damaged = {}, [], [], []
-    n_threads = pa.cpu_count() if len(sheet.rows) > 5000 else 1
-    plain = run_in_threads(_plain, list(cells.values()), n_threads)
-    for (j, column), values in zip(cells.items(), plain, strict=True):
+    words = [w.translate(str.maketrans(".,", ",." if mark == "," else ".,")) for w in missing.words]
+    size = 1 + _CELLS_AT_ONCE // len(sheet.rows)
+    blocks = [[cells[j] for j in written[k : k + size]] for k in range(0, len(written), size)]
+    n_threads = pa.cpu_count() if len(blocks) > 4 else 1
+    converted = run_in_threads(partial(_plain_block, words=words), blocks, n_threads)
+    plain = dict(zip(written, chain(*converted), strict=True))
+    for j, column in cells.items():
         # Each step is slower than the last, and few columns need it.
+        values = plain[j] if j in plain else _without_codes(_floats(column), missing.infinities)
         if values is None:
-            words = [
-                w.translate(str.maketrans(".,", ",." if mark == "," else ".,"))
-                for w in missing.words
-            ]
             values = _plain(column := _blank_missing(column, words))
         if values is None:
             if unit := _unit(column):
@@ -185,12 +190,26 @@ def _swap_marks(cells: pa.Array) -> pa.Array:
     return pa.Array.from_buffers(cells.type, len(cells), [validity, offsets, swapped])
 
 
+def _floats(cells: pa.Array) -> NDArray[np.float64]:
+    return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+
+
 def _plain(cells: pa.Array) -> NDArray[np.float64] | None:
     """Convert a column that is written as programs write numbers."""
     try:
-        return cells.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        return _floats(cells)
     except pa.ArrowInvalid:
         return None
+
+
+def _plain_block(columns: list[pa.Array], words: list[str]) -> list[NDArray[np.float64] | None]:
+    """Convert such columns in one call, with any empty cells. None stands for another kind."""
+    cells = pa.concat_arrays(columns) if len(columns) > 1 else columns[0]
+    if words or (values := _plain(cells)) is None:
+        values = _plain(without_missing(cells, words))
+    if values is not None:
+        return list(values.reshape(len(columns), -1))
+    return [None] if len(columns) == 1 else [_plain_block([c], words)[0] for c in columns]
 
 
 def _blank_missing(cells: pa.Array, words: list[str]) -> pa.Array:

@@ -163,7 +163,7 @@ def _leave_out(
 
 
 def _is_whole(values: Floats) -> bool:
-    return not values[0] % 1 > 0 and not (values % 1 > 0).any()
+    return not values[0] % 1 > 0 and not (np.floor(values) < values).any()
 
 
 def _is_index(sheet: Sheet, column: int, values: Floats) -> bool:

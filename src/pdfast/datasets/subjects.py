@@ -7,10 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from pdfast._base.advice import option
-from pdfast.datasets.cells import Sheet, matches
+from pdfast.datasets.cells import Sheet
 from pdfast.datasets.messages import TableError, counted, listing
 from pdfast.datasets.names import MAYBE_SUBJECT, SUBJECT, is_called
 from pdfast.datasets.spellings import FOLDER, apply_pattern, first_groups, unify
@@ -27,7 +28,6 @@ Cuts = dict[int, int]
 """From a name's number of parts to how many of them, at its end, are not the person's."""
 
 
-_PLAIN_NUMBER = r"^(0|[1-9]\d{0,17})$"
 _PATTERNS = (
     FOLDER,
     r"([^/\\]+)[/\\][^/\\]+[/\\][^/\\]+$",
@@ -90,7 +90,7 @@ def read_subjects(
     readings = [_read(sheet, columns, pattern, y, cuts) for columns in candidates]
     # Beside a column that repeats, one that differs on every row only numbers the recordings.
     repeating = [reading for reading in readings if not reading.groups.is_unique]
-    if len({reading.groups.factorize()[0].tobytes() for reading in repeating}) > 1:
+    if repeating[1:] and len({each.groups.factorize()[0].tobytes() for each in repeating}) > 1:
         raise TableError(
             f"The subject could be {listing(reading.groups.name for reading in repeating)}, and "
             f"they group the rows differently. Choose with {option('subject=')}."
@@ -113,7 +113,7 @@ def _read(
     parts, notes = [], []
     made: list[Cuts] = []
     for k, j in enumerate(columns):
-        if pattern is None and matches(cells := sheet.text(j), _PLAIN_NUMBER).all():
+        if pattern is None and _are_plain_numbers(cells := sheet.text(j)):
             parts.append(cells.cast(pa.int64()).to_pandas())  # The usual case, at less cost.
             made.append({})
             continue
@@ -140,6 +140,15 @@ def _read(
         groups = groups.astype(str) + "/" + part.astype(str)
     rule = SubjectRule(tuple(sheet.names[j] for j in columns), pattern, tuple(made))
     return _Reading(groups.rename("/".join(rule.columns)), rule, notes)
+
+
+def _are_plain_numbers(cells: pa.Array) -> bool:
+    """Tell whether all cells are whole numbers that fit 64 bits, with no zeros in front."""
+    if not pc.all(pc.ascii_is_decimal(cells)).as_py():
+        return False
+    lengths = pc.binary_length(cells).to_numpy()
+    is_padded = pc.starts_with(cells, "0").to_numpy(zero_copy_only=False) & (lengths > 1)
+    return bool(lengths.max() <= 18 and not is_padded.any())
 
 
 def _fill_down(sheet: Sheet, column: int, codes: Codes, y: pd.Series | None) -> Codes:

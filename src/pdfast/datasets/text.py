@@ -34,7 +34,9 @@ def read_text(data: bytes, encoding: str | None, known_names: Collection[str]) -
     """Read the cells of a text file."""
     data = _as_utf8(data, encoding)
     if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        if re.search(rb"\r(?!\n)", data):
+            data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        data = data.replace(b"\r", b"")  # One byte is found much faster than two.
     # Spreadsheets write empty rows down to the last one that was ever formatted.
     if not data[-2:].strip(BLANK) or not data.endswith(b"\n"):
         end = data.find(b"\n", len(data.rstrip(BLANK)))
@@ -51,7 +53,8 @@ def read_text(data: bytes, encoding: str | None, known_names: Collection[str]) -
         while b"  " in data:
             data = data.replace(b"  ", b" ")
         data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
-    elif b'"' in data and b' "' in data:  # A quote counts only at the start of its cell.
+    elif b'"' in data and b" " in data and re.search(b' "', data):  # `in` is slow for two bytes.
+        # A quote counts only at the start of its cell.
         data = re.sub(f'([\n{separator}]) +"'.encode(), rb'\1"', data)
     layout = find_layout(_rows(data, separator), known_names)
     limits.check_shape(n_lines, layout.width)
