@@ -71,7 +71,9 @@ def write_archive(path: str | os.PathLike[str], content: Any) -> None:
         with archive.open(_STRUCTURE, "w") as member:
             member.write(text.encode())
         for number, array in enumerate(arrays):
-            with archive.open(f"{number}.npy", "w") as member:
+            # The kernel model's random weights, alone in float32, would take seconds not to shrink.
+            stored = zipfile.ZipInfo(name := f"{number}.npy")
+            with archive.open(stored if array.dtype == np.float32 else name, "w") as member:
                 np.save(member, array, allow_pickle=False)
     write_atomically(Path(path).expanduser(), packed.getvalue())
 
