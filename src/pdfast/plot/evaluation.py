@@ -16,6 +16,11 @@ COMPARED_METRICS = {
 }
 
 
+def _check_classes(report: EvaluationReport) -> None:
+    if not report.classes:
+        raise ValueError("A continuous target has no classes. Use predicted_against_true.")
+
+
 def roc(report: EvaluationReport, *, ax: Axes | None = None) -> Axes:
     """Plot the ROC curve by subject: with more than two classes, each one's against the rest.
 
@@ -31,8 +36,10 @@ def roc(report: EvaluationReport, *, ax: Axes | None = None) -> Axes:
     >>> pdfast.plot.roc(report).get_ylabel()
     'Sensitivity'
     """
-    if np.isnan(report.by_subject.get("auc", np.nan)):
-        raise ValueError("No test fold holds two classes, so there is no ROC. Use an integer cv.")
+    _check_classes(report)
+    if np.isnan(report.by_subject["auc"]):
+        advice = " Use an integer cv." if report.n_folds else ""
+        raise ValueError(f"No test set holds two classes, so there is no ROC.{advice}")
     cases = report.subject_predictions
     labels = report.classes if report.positive is None else [report.positive]
     points = [roc_curve(cases["label"] == label, cases[f"score_{label}"])[:2] for label in labels]
@@ -56,7 +63,8 @@ def calibration(report: EvaluationReport, *, bins: int = 8, ax: Axes | None = No
     bins : int
         The most groups of equal count. A group holds about ten subjects or more.
     """
-    if np.isnan(report.by_subject.get("brier", np.nan)):
+    _check_classes(report)
+    if np.isnan(report.by_subject["brier"]):
         raise ValueError("The evaluated model gives no probabilities, so it has no calibration.")
     cases = report.subject_predictions
     bins = int(np.clip(len(cases) // report.repeats // 10, 1, check_count("bins", bins)))
@@ -91,8 +99,7 @@ def predicted_against_true(report: EvaluationReport, *, ax: Axes | None = None) 
 
 def confusion_matrix(report: EvaluationReport, *, ax: Axes | None = None) -> Axes:
     """Plot the subjects of each true class by predicted class. Shade is the share of the row."""
-    if not report.classes:
-        raise ValueError("A continuous target has no classes. Use predicted_against_true.")
+    _check_classes(report)
     counts = report.confusion.to_numpy()
     shares = counts / counts.sum(axis=1, keepdims=True).clip(1e-9)  # A cohort may lack a class.
     ax = prepare(ax, f"{report.case.capitalize()}s, by class", "Predicted", "True")
