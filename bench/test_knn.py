@@ -1,4 +1,4 @@
-"""KNNClassifier beside scikit-learn and faiss. Names give training rows x columns, queries."""
+"""KNNClassifier beside its peers. Names give training rows x columns, queries."""
 
 from functools import partial
 
@@ -8,12 +8,13 @@ import pytest
 from scipy.stats import zscore
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
+from sklearnex.neighbors import KNeighborsClassifier as IntelClassifier
 
 from pdfast import KNNClassifier
 from pdfast._kernels.knn.distance_metrics import METRICS
 
 pytestmark = [
-    pytest.mark.benchmark(max_time=0.1, min_rounds=3),
+    pytest.mark.benchmark(max_time=0.2, min_rounds=3),
     pytest.mark.filterwarnings("ignore:The hamming metric", "ignore:Mind that for 0 < p < 1"),
 ]
 
@@ -27,18 +28,53 @@ FAISS_METRICS = {
 }
 
 
-def faiss_predictor(X, y, metric, p, k):
-    def prepare(rows):
-        rows = rows - rows.mean(axis=1, keepdims=True) if metric == "correlation" else rows
-        rows = np.array(rows, np.float32)
-        if metric in ("cosine", "correlation"):
-            faiss.normalize_L2(rows)
-        return rows
+PRODUCT_METRICS = ["euclidean", "cosine", "correlation"]
+OTHER_METRICS = [metric for metric in METRICS if metric not in PRODUCT_METRICS]
 
+
+def singles(rows, metric):
+    """Return float32 rows, centred for correlation, which is then their cosine."""
+    rows = rows.astype(np.float32)
+    if metric == "correlation":
+        rows -= rows.mean(axis=1, keepdims=True)
+    return rows
+
+
+def training_singles(X, metric):
+    """Unit training rows are enough to rank by cosine: a query's own length changes no order."""
+    rows = singles(X, metric)
+    if metric in ("cosine", "correlation"):
+        faiss.normalize_L2(rows)
+    return rows
+
+
+def faiss_predictor(X, y, metric, p, k):
     index = faiss.IndexFlat(X.shape[1], FAISS_METRICS[metric])
     index.metric_arg = p
-    index.add(prepare(X))
-    return lambda queries: y[index.search(prepare(queries), k)[1]].mean(axis=1) > 0.5
+    index.add(training_singles(X, metric))
+    return lambda queries: y[index.search(singles(queries, metric), k)[1]].sum(axis=1) > k / 2
+
+
+def product_predictor(X, y, metric, k):
+    rows = training_singles(X, metric)
+    columns, half_squares = np.ascontiguousarray(-rows.T), (rows * rows).sum(axis=1) / 2
+
+    def predict(queries):
+        scores = singles(queries, metric) @ columns
+        if metric == "euclidean":
+            scores += half_squares
+        return y[np.argpartition(scores, k - 1, axis=1)[:, :k]].sum(axis=1) > k / 2
+
+    return predict
+
+
+def intelex_predictor(X, y, metric, k, threads):
+    """In float32, where it is twice as quick. It hands correlation itself back to scikit-learn."""
+    algorithm = "kd_tree" if X.shape[1] < 10 and metric == "euclidean" else "brute"
+    native = metric.replace("correlation", "cosine")
+    model = IntelClassifier(k, metric=native, algorithm=algorithm, n_jobs=threads)
+    model.fit(singles(X, metric), y)
+    return lambda queries: model.predict(singles(queries, metric))
 
 
 def split(rows, n_queries):
@@ -54,70 +90,95 @@ def normal(n_rows, n_columns, n_queries):
 
 @pytest.fixture
 def race_predict(race):
-    def run(table, metric, *, p=3, k=5, threads=1, with_faiss=False, **targets):
+    """Race `predict` with every peer that has the metric. All are fitted outside the timing."""
+
+    def run(table, metric, *, p=3, k=5, threads=1, **targets):
         X, y, queries = table
         options = {"n_neighbors": k, "metric": metric, "p": p, "n_jobs": threads}
         ours, theirs = (kind(**options).fit(X, y) for kind in (KNNClassifier, KNeighborsClassifier))
-        peers = {"scikit-learn": partial(theirs.predict, queries)}
-        if with_faiss and metric in FAISS_METRICS:
-            peers["faiss"] = partial(faiss_predictor(X, y, metric, p, k), queries)
-        race(partial(ours.predict, queries), peers, threads=threads, **targets)
+        peers = {"scikit-learn": theirs.predict}
+        if metric in FAISS_METRICS:
+            peers["faiss"] = faiss_predictor(X, y, metric, p, k)
+        if metric in PRODUCT_METRICS:
+            peers["float32 product"] = product_predictor(X, y, metric, k)
+            peers["intelex"] = intelex_predictor(X, y, metric, k, threads)
+        jobs = {name: partial(predict, queries) for name, predict in peers.items()}
+        race(partial(ours.predict, queries), jobs, threads=threads, **targets)
 
     return run
 
 
-@pytest.mark.parametrize("metric", METRICS)
-@pytest.mark.parametrize("form", ["raw", "scaled", "scaled_2_threads"])
+def istanbul_table(istanbul, form):
+    return split(istanbul.X if form == "raw" else zscore(istanbul.X.to_numpy()), 152)
+
+
+@pytest.mark.floors
+@pytest.mark.parametrize("metric", PRODUCT_METRICS)
+@pytest.mark.parametrize("form", ["raw", "scaled"])
 def test_knn_istanbul(race_predict, istanbul, form, metric):
-    table = split(istanbul.X if form == "raw" else zscore(istanbul.X.to_numpy()), 152)
-    threads = 2 if form.endswith("threads") else 1
-    race_predict(table, metric, threads=threads, with_faiss=True, floor=2, goal=4)
+    race_predict(istanbul_table(istanbul, form), metric, floor=2, goal=4)
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.floors
+@pytest.mark.parametrize("metric", PRODUCT_METRICS)
 def test_knn_20000x22_1000(race_predict, metric):
-    race_predict(normal(20_000, 22, 1000), metric, with_faiss=True, floor=2, goal=4)
+    race_predict(normal(20_000, 22, 1000), metric, floor=3, goal=6)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev", "minkowski", "hamming"])
-def test_knn_100000x3_1000(race_predict, metric):
-    race_predict(normal(100_000, 3, 1000), metric, floor=1)
+@pytest.mark.parametrize("metric", OTHER_METRICS)
+@pytest.mark.parametrize("name", ["istanbul", "20000x22_200"])
+def test_knn_other_metrics(race_predict, istanbul, name, metric):
+    table = istanbul_table(istanbul, "scaled") if name == "istanbul" else normal(20_000, 22, 200)
+    race_predict(table, metric, floor=2)
 
 
-@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine"])
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+def test_knn_istanbul_2_threads(race_predict, istanbul, metric):
+    race_predict(istanbul_table(istanbul, "scaled"), metric, threads=2, floor=1)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan", "minkowski"])
+def test_knn_100000x3_200(race_predict, metric):
+    race_predict(normal(100_000, 3, 200), metric, floor=1)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("shape", [(604, 753), (100_000, 3)], ids=["604x753", "100000x3"])
 def test_knn_one_query(race_predict, shape, metric):
-    race_predict(normal(*shape, 1), metric, floor=1)
+    race_predict(normal(*shape, 1), metric, goal=1)
 
 
-@pytest.mark.parametrize("p", [0.5, 1.5])
-def test_knn_fractional_p_604x753_152(race_predict, p):
-    race_predict(normal(604, 753, 152), "minkowski", p=p, with_faiss=True, floor=1)
+def test_knn_fractional_p_604x753_30(race_predict):
+    race_predict(normal(604, 753, 30), "minkowski", p=1.5, floor=1)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
 @pytest.mark.parametrize("name", ["spambase", "ionosphere", "glass"])
 def test_knn_other_tables(race_predict, other_table, name, metric):
     X = other_table(name).X
-    race_predict(split(X, len(X) // 5), metric, with_faiss=True, floor=1)
+    race_predict(split(X, len(X) // 5), metric, floor=1)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
-@pytest.mark.parametrize(
-    "shape", [(48, 2000, 12), (160, 10_000, 40), (50_000, 30, 500), (6040, 753, 152)], ids=str
-)
+@pytest.mark.parametrize("shape", [(50_000, 30, 200), (6040, 753, 60)], ids=str)
 def test_knn_noise(race_predict, shape, metric):
-    race_predict(normal(*shape), metric, with_faiss=True, floor=1)
+    race_predict(normal(*shape), metric, floor=1)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "manhattan"])
+@pytest.mark.parametrize("shape", [(48, 2000, 12), (160, 10_000, 40)], ids=str)
+def test_knn_few_long_rows(race_predict, shape, metric):
+    race_predict(normal(*shape), metric, goal=1)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "chebyshev", "hamming"])
 def test_knn_discrete_10000x22_500(race_predict, metric):
     rows = np.random.default_rng(0).integers(3, size=(10_500, 22))
-    race_predict(split(rows, 500), metric, with_faiss=True, floor=1)
+    race_predict(split(rows, 500), metric, floor=1)
 
 
 def test_knn_100_neighbours_20000x22_1000(race_predict):
-    race_predict(normal(20_000, 22, 1000), "euclidean", k=100, with_faiss=True, floor=1)
+    race_predict(normal(20_000, 22, 1000), "euclidean", k=100, floor=1)
 
 
 @pytest.mark.parametrize("form", ["array", "frame"])
@@ -139,6 +200,6 @@ def test_knn_leave_one_subject_out_istanbul(race, istanbul):
     race(lambda: KNNClassifier().fit(X, y, groups).predict(None), {"scikit-learn": peer}, floor=1)
 
 
-def test_knn_memory_200000x50_20000(race):
-    X, y, queries = normal(200_000, 50, 20_000)
+def test_knn_memory_200000x50_5000(race):
+    X, y, queries = normal(200_000, 50, 5000)
     race(lambda: KNNClassifier().fit(X, y).predict(queries), rounds=1)

@@ -3,8 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pdfast._kernels.knn import neighbour_index
 from pdfast._kernels.knn.distance_metrics import Distance
 from pdfast._kernels.knn.neighbour_index import NeighbourIndex, nearest_rows
+from pdfast._kernels.knn.neighbour_layout import BYTES_ARE_QUICK
+from pdfast._kernels.knn.neighbour_rounding import Rounding
 from tests._kernels.neighbour_twin import DISTANCES, all_distances, assert_nearest, name_of
 
 every_distance = pytest.mark.parametrize("distance", DISTANCES, ids=name_of)
@@ -21,6 +24,9 @@ KINDS = {
     "decimals": lambda rng, shape: rng.integers(-9, 9, size=shape) / 10,
     "sparse": lambda rng, shape: rng.random(shape) * (rng.random(shape) < 0.2),
     "sorted": lambda rng, shape: np.sort(rng.normal(size=shape), axis=0)[::-1],
+    # The largest dot products that integers can have, of both signs.
+    "parallel": lambda rng, shape: rng.normal(size=(shape[0], 1)) + rng.normal(size=shape) / 1e3,
+    "two columns": lambda rng, shape: rng.normal(size=(shape[0], 1)) * (np.arange(shape[1]) < 2),
     "closer than float32": lambda rng, shape: (
         rng.normal(size=(3, shape[1]))[rng.integers(3, size=shape[0])]
         + rng.normal(size=shape) * 10.0 ** rng.integers(-9, -2)
@@ -46,6 +52,46 @@ def test_neighbours_equal_the_twin(distance, kind, n_rows, n_columns, k, seed):
     found = nearest_rows(rows, queries, min(k, n_rows), distance)
     assert_nearest(found, all_distances(rows, queries, distance))
     assert found[0][0, 0] == 0 or distance.name in ("cosine", "correlation")
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("shape", [(70, 3), (150, 300), (2200, 23)])  # blocks; sorted by length
+def test_any_rounding_finds_the_same_neighbours(monkeypatch, kind, shape):
+    rows, queries = split(KINDS[kind](np.random.default_rng(9), shape))
+    queries[0] = rows[-1]
+    for name in ("euclidean", "cosine"):
+        table = all_distances(rows, queries, Distance(name))
+        for columns in (None, np.arange(0, shape[1], 2)):
+            for rounding in (Rounding(columns), Rounding(columns, as_bytes=True, t=0.02)):
+                monkeypatch.setattr(neighbour_index, "choose_rounding", lambda *_, r=rounding: r)
+                assert_nearest(nearest_rows(rows, queries, 5, Distance(name)), table)
+
+
+def test_rounding_is_as_coarse_as_the_table_allows():
+    rng = np.random.default_rng(10)
+    rows = rng.normal(size=(8000, 24))
+    even, clustered, uneven = (
+        NeighbourIndex(table, Distance("euclidean")).rounding
+        for table in (rows, rows + 99 * rng.integers(9, size=(8000, 1)), rows * ([1, 1e-4] * 12))
+    )
+    assert (even.columns, even.as_bytes) == (None, BYTES_ARE_QUICK)
+    assert not clustered.as_bytes
+    assert set(uneven.columns) <= set(range(0, 24, 2))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("name", ["euclidean", "cosine", "correlation"])
+def test_unranked_neighbours_are_the_ranked_ones(name, kind):
+    rng = np.random.default_rng(11)
+    rows, queries = split(KINDS[kind](rng, (330, 173)), 40)
+    # Rivals that tie, and that int16 or float32 cannot tell apart.
+    rows[::2] = rows[1::2] * (1 + rng.choice([0, 1e-9, 1e-5], (145, 1)) * rng.normal(size=173))
+    queries[:3] *= np.array([0, 1e9, 1e30])[:, None]
+    for spoiler in (1, 0, 1e30):
+        index = NeighbourIndex(np.vstack([rows, rows[0] * spoiler]), Distance(name))
+        for k in (1, 5, 291):
+            ranked, unranked = (index.search(queries, k, ranked=r)[1] for r in (True, False))
+            np.testing.assert_array_equal(np.sort(unranked), np.sort(ranked))
 
 
 @every_path

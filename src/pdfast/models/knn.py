@@ -148,13 +148,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         With `X=None` the queries are the training rows. Each leaves out its own subject if `fit`
         was given `groups`, and only itself if not. `return_distance=False` gives indices alone.
         """
-        if not hasattr(self, "_index"):  # The check itself is a twentieth of a small search.
-            check_is_fitted(self, "_index")
-        k = check_count("n_neighbors", self.n_neighbors if n_neighbors is None else n_neighbors)
-        queries = None if X is None else self._check_rows(X, reset=False)
-        if queries is not None and self._stretch is not None:
-            queries = queries * self._stretch
-        found = self._search(self._index, queries, k)
+        found = self._neighbours(X, n_neighbors, ranked=True)
         return found if return_distance else found[1]
 
     def kneighbors_graph(
@@ -174,7 +168,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: ArrayLike | None) -> Floats:
         """Return each class's share of the vote. `X=None` is as in `kneighbors`."""
-        return self._vote(*self.kneighbors(X))
+        return self._vote(*self._neighbours(X, None, ranked=self.weights not in (None, "uniform")))
 
     def predict(self, X: ArrayLike | None) -> NDArray[Any]:
         """Return each row's class. `X=None` is as in `kneighbors`."""
@@ -266,8 +260,17 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             return np.array_equal(getattr(X, "columns", ()), self.feature_names_in_)
         return type(X) is np.ndarray and X.shape[1] == self.n_features_in_
 
+    def _neighbours(self, X: Any, k: int | None, *, ranked: bool) -> tuple[Floats, Indices]:
+        if not hasattr(self, "_index"):  # The check itself is a twentieth of a small search.
+            check_is_fitted(self, "_index")
+        k = check_count("n_neighbors", self.n_neighbors if k is None else k)
+        queries = None if X is None else self._check_rows(X, reset=False)
+        if queries is not None and self._stretch is not None:
+            queries = queries * self._stretch
+        return self._search(self._index, queries, k, ranked)
+
     def _search(
-        self, index: NeighbourIndex, queries: NDArray[Any] | None, k: int
+        self, index: NeighbourIndex, queries: NDArray[Any] | None, k: int, ranked: bool = True
     ) -> tuple[Floats, Indices]:
         groups, n_available, which = None, len(self._rows), "training rows"
         if queries is None:
@@ -279,15 +282,16 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(
                 f"n_neighbors={k} is more than the {n_available} {which}. Ask for fewer."
             )
-        n_threads = worker_count(self.n_jobs)
+        n_threads = 1 if index.is_brief(len(queries), k) else worker_count(self.n_jobs)
         parts = index.parts(len(queries), k, n_threads)
         if len(parts) == 1:
-            return index.search(queries, k, groups, groups)
+            return index.search(queries, k, groups, groups, ranked=ranked)
         distances, indices = np.empty((len(queries), k)), np.empty((len(queries), k), np.intp)
 
         def search_part(part: slice) -> None:
             own = None if groups is None else groups[part]
-            distances[part], indices[part] = index.search(queries[part], k, groups, own)
+            found = index.search(queries[part], k, groups, own, ranked=ranked)
+            distances[part], indices[part] = found
 
         run_in_threads(search_part, parts, n_threads)
         return distances, indices
@@ -313,7 +317,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
 
 def _warn_if_blind(index: NeighbourIndex) -> None:
     """Warn where the metric gives most pairs of rows one and the same distance."""
-    name, rows, squares = index.distance.name, index.training.rows, index.training.squares
+    name, rows, squares = index.distance.name, index.rows, index.squares
     n_columns = rows.shape[1]
     reason = None
     if name == "hamming":

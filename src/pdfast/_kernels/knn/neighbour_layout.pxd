@@ -7,6 +7,3 @@
 cdef enum:
     PANEL = 64
     BOX = 16
-    # Coordinates are clamped at 2^RANGE and flushed to zero below 2^-RANGE, so that their
-    # squares are normal float32 numbers.
-    RANGE = 40

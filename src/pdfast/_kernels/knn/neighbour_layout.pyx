@@ -1,17 +1,34 @@
 """Prepare rows for the neighbour search: directions, float32 coordinates, panels and a k-d tree."""
 
-from libc.math cimport INFINITY, ldexp, sqrt
-from libc.stdint cimport int16_t, uint32_t, uint64_t
+from libc.math cimport INFINITY, sqrt
+from libc.stdint cimport int16_t, int32_t
 from libc.string cimport memcpy
 
-from pdfast._kernels.knn.distances cimport Angular, Euclidean
-from pdfast._kernels.knn.neighbour_exact cimport row_total, write_direction
+from pdfast._kernels.common.arena cimport Arena
+from pdfast._kernels.common.simd32 cimport LANES, lane_sum, load, splat, vec
+from pdfast._kernels.knn.lanes cimport (
+    BYTE_LIMIT, QUICK_BYTES, ivec, nearest_ints, store_int16, to_floats,
+)
+from pdfast._kernels.knn.neighbour_exact cimport write_direction
+from pdfast._kernels.knn.neighbour_forms cimport (
+    BLOCK, Rounder, as_byte_pair, end_of, finest_step, largest_size, manhattan_offset, new_rounder,
+    round_row, take_row, write_coordinates, write_hashes,
+)
 from pdfast._kernels.knn.neighbour_order cimport Key, select_key
 
 import numpy as np
 
+from pdfast._kernels.common.layout import aligned_zeros
+
 PANEL_ROWS = PANEL
 TREE_COLUMNS = BOX
+BLOCK_COLUMNS = BLOCK
+BYTES_ARE_QUICK = bool(QUICK_BYTES)
+
+ctypedef fused cell:
+    int16_t
+    int32_t
+    float
 
 
 def directions(const double[:, ::1] rows, bint centred):
@@ -28,100 +45,127 @@ def directions(const double[:, ::1] rows, bint centred):
     return out.base, squares.base
 
 
-def write_coordinates(
-    const double[:, ::1] rows,
-    const double[::1] squares,
-    const double[::1] centre,
-    double scale,
-    float[:, ::1] coordinates_out,
+def coordinates_of(
+    const double[:, ::1] rows, const double[::1] squares, const double[::1] centre, double scale
 ):
-    """Round (rows - centre) * scale to float32. With `squares`, rows first get unit length."""
-    cdef Py_ssize_t i, j
-    cdef float value, largest = ldexp(1, RANGE), smallest = ldexp(1, -RANGE)
-    cdef double factor = 1
-    cdef bint unit = squares is not None
+    """Return `write_coordinates` of each row, or with no centre `write_hashes`, in whole panels."""
+    cdef Py_ssize_t i, n = rows.shape[1], n_places = (rows.shape[0] + PANEL - 1) // PANEL * PANEL
+    coordinates = aligned_zeros((n_places, n), np.float32)
+    cdef float[:, ::1] out = coordinates
     with nogil:
         for i in range(rows.shape[0]):
-            if unit:
-                factor = 1 / sqrt(squares[i]) if squares[i] > 0 else 0
-            for j in range(rows.shape[1]):
-                value = <float>((rows[i, j] * factor - centre[j]) * scale)
-                value = min(max(value, -largest), largest)
-                coordinates_out[i, j] = value if abs(value) >= smallest else 0
-
-
-def write_hashes(const double[:, ::1] rows, float[:, ::1] coordinates_out):
-    """Give equal values equal coordinates, and others different ones all but always."""
-    cdef Py_ssize_t i, j
-    cdef double value
-    cdef uint64_t bits
-    with nogil:
-        for i in range(rows.shape[0]):
-            for j in range(rows.shape[1]):
-                value = rows[i, j] + 0.0  # -0 becomes 0
-                memcpy(&bits, &value, 8)
-                coordinates_out[i, j] = <int>((bits ^ bits >> 32) * 0x9E3779B97F4A7C15ULL >> 40)
+            if centre is None:
+                write_hashes(&rows[i, 0], n, &out[i, 0])
+            else:
+                write_coordinates(
+                    &rows[i, 0], n, 1 if squares is None else squares[i], &centre[0], scale,
+                    &out[i, 0],
+                )
+    return coordinates
 
 
 def manhattan_offsets(const float[:, ::1] coordinates):
-    """Return each row's own part of |a - b| = -a - b + 2 max(a, b), less the filter's rounding."""
-    cdef Py_ssize_t i, j, n = coordinates.shape[1]
+    """Return `manhattan_offset` of each row."""
     cdef float[::1] offsets = np.empty(coordinates.shape[0], np.float32)
-    cdef double[::1] row = np.empty(n), ones = np.empty(n)
-    cdef double rounding = 3 * (n + 5) * 2.0**-24
+    cdef Py_ssize_t i
     with nogil:
-        for j in range(n):
-            ones[j] = 1
         for i in range(coordinates.shape[0]):
-            for j in range(n):
-                row[j] = coordinates[i, j] + rounding * abs(coordinates[i, j])
-            offsets[i] = -row_total(Angular(0), &row[0], &ones[0], n)
+            offsets[i] = manhattan_offset(&coordinates[i, 0], coordinates.shape[1])
     return offsets.base
 
 
-def quantise(const float[:, ::1] coordinates, int16_t[:, ::1] whole_out):
-    """Round each row to int16 multiples of a step of its own. Return offsets and factors.
+def round_rows(const float[:, ::1] coordinates, rounding, bint share_steps):
+    """Return the rows' offsets, factors, pairs of integers, and for bytes the starts of the sums.
 
-    For rows a and b, offset[a] + offset[b] - factor[a] factor[b] (whole[a] . whole[b]) is at most
-    their squared distance. If rounding moves them by e and f, to a distance R, then for any t > 0
-    the squared distance is at least (R^2 - 2 (1 + 1 / t) (e^2 + f^2)) / (1 + t).
+    A start undoes the raising of a query's bytes. With `share_steps`, there are four steps to an
+    octave, so that many rows have the same.
     """
-    cdef Py_ssize_t i, j, n = coordinates.shape[1]
-    cdef float[::1] offsets = np.empty(coordinates.shape[0], np.float32)
-    cdef float[::1] factors = np.empty(coordinates.shape[0], np.float32)
-    cdef double[::1] row = np.empty(n), rounded = np.empty(n)
-    cdef double step, per_step, square, moved, t = 0.002
-    cdef int whole
+    cdef Arena arena = Arena()
+    cdef Rounder rounder = new_rounder(rounding, coordinates.shape[1], arena)
+    cdef Py_ssize_t i, j, block, n_rows = coordinates.shape[0]
+    arrays = (
+        aligned_zeros((n_rows,), np.float32),
+        aligned_zeros((n_rows, rounder.n_blocks), np.float32),
+        aligned_zeros((n_rows, rounder.n_pairs), np.int16 if rounder.as_bytes else np.int32),
+        aligned_zeros((n_rows, rounder.n_blocks), np.int16) if rounder.as_bytes else None,
+    )
+    cdef float[::1] offsets = arrays[0]
+    cdef float[:, ::1] steps = arrays[1]
+    cdef int16_t[:, ::1] starts = arrays[3], bytes_out = arrays[2] if rounder.as_bytes else None
+    cdef int32_t[:, ::1] int16_out = None if rounder.as_bytes else arrays[2]
+    cdef int32_t total
+    cdef float step
+    with nogil:
+        for i in range(n_rows):
+            take_row(&rounder, &coordinates[i, 0])
+            for block in range(rounder.n_blocks):
+                step = finest_step(&rounder, block)
+                steps[i, block] = coarser_round_number(step) if share_steps else step
+            offsets[i] = round_row(&rounder, &steps[i, 0])
+            if not rounder.as_bytes:
+                memcpy(&int16_out[i, 0], rounder.pairs, rounder.n_pairs * sizeof(int32_t))
+                continue
+            for j in range(rounder.n_pairs):
+                bytes_out[i, j] = <int16_t>as_byte_pair(rounder.pairs[j], 0)
+            for block in range(rounder.n_blocks):
+                total = 0
+                for j in range(block * BLOCK // 2, end_of(&rounder, block) // 2):
+                    total += <int16_t>rounder.pairs[j] + (rounder.pairs[j] >> 16)
+                starts[i, block] = <int16_t>(-total * BYTE_LIMIT)
+    return arrays
+
+
+cdef inline float coarser_round_number(float step) noexcept nogil:
+    """Round up to two binary places."""
+    cdef int32_t bits
+    memcpy(&bits, &step, 4)
+    bits = (bits + 0x1FFFFF) & ~0x1FFFFF
+    memcpy(&step, &bits, 4)
+    return step
+
+
+def int16_copies(const float[:, ::1] coordinates):
+    """Round each row to a step of its own. Return the integers, and (step, distance moved)."""
+    cdef Py_ssize_t i, j, n = coordinates.shape[1], padded = (n + LANES - 1) // LANES * LANES
+    cdef int16_t[:, ::1] copies = np.empty((coordinates.shape[0], n), np.int16)
+    cdef float[:, ::1] steps = np.empty((coordinates.shape[0], 2), np.float32)
+    cdef Arena arena = Arena()
+    row = <float*>arena.take(padded, sizeof(float))
+    copy = <int16_t*>arena.take(padded, sizeof(int16_t))
+    cdef float step
+    cdef vec scale, values, changes
+    cdef ivec whole
     with nogil:
         for i in range(coordinates.shape[0]):
-            for j in range(n):
-                row[j] = coordinates[i, j]
-            # A length of 32,000 steps keeps each value in int16 and each dot product in int32.
-            step = sqrt(row_total(Angular(0), &row[0], &row[0], n)) / 32000
-            per_step = 1 / step if step else 0
-            for j in range(n):
-                whole = <int>(row[j] * per_step + 32768.5) - 32768
-                whole_out[i, j], rounded[j] = whole, whole * step
-            square = row_total(Angular(0), &rounded[0], &rounded[0], n)
-            moved = row_total(Euclidean(2), &row[0], &rounded[0], n)
-            # 2^-20 of the square covers the few float32 operations that finish a total.
-            offsets[i] = (square * (1 - 2.0**-20) - 2 * (1 + 1 / t) * moved) / (1 + t)
-            factors[i] = step * sqrt(2 / (1 + t))
-    return offsets.base, factors.base
+            memcpy(row, &coordinates[i, 0], n * sizeof(float))
+            step = largest_size(row, n) / 32000
+            scale, changes = splat(1 / step if step else 0), splat(0)
+            for j in range(padded // LANES):
+                values = load(row + j * LANES) * scale
+                whole = nearest_ints(values)
+                store_int16(copy + j * LANES, whole)
+                values -= to_floats(whole)
+                changes += values * values
+            memcpy(&copies[i, 0], copy, n * sizeof(int16_t))
+            # Scaling in float32 moves each value by under 0.004 steps more.
+            steps[i, 0] = step
+            steps[i, 1] = step * (sqrt(lane_sum(changes) * (1.01 + n * 2.0**-23)) + 0.004 * sqrt(n))
+    return copies.base, steps.base
 
 
-def pack_panels(uint32_t[:, ::1] cells):
-    """Transpose each PANEL rows of four-byte cells in place."""
+def pack_panels(cell[:, ::1] cells):
+    """Transpose each PANEL rows in place."""
     cdef Py_ssize_t number, i, j, n_columns = cells.shape[1]
-    cdef uint32_t[:, ::1] rows = np.empty((PANEL, n_columns), np.uint32)
-    cdef uint32_t* panel
+    cdef Arena arena = Arena()
+    cdef cell* rows = <cell*>arena.take(PANEL * n_columns, sizeof(cell))
+    cdef cell* panel
     with nogil:
         for number in range(cells.shape[0] // PANEL):
             panel = &cells[number * PANEL, 0]
-            memcpy(&rows[0, 0], panel, PANEL * n_columns * sizeof(uint32_t))
+            memcpy(rows, panel, PANEL * n_columns * sizeof(cell))
             for j in range(n_columns):
                 for i in range(PANEL):
-                    panel[j * PANEL + i] = rows[i, j]
+                    panel[j * PANEL + i] = rows[i * n_columns + j]
 
 
 cdef struct Tree:

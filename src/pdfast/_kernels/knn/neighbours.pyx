@@ -2,57 +2,41 @@
 
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from libc.math cimport INFINITY, pow, sqrt
-from libc.stdint cimport int32_t, uint64_t
+from libc.stdint cimport int16_t, int32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from pdfast._kernels.common.arena cimport Arena
 from pdfast._kernels.common.bits cimport count_bits, lowest_bit
-from pdfast._kernels.knn.distances cimport (
-    CHEBYSHEV, EUCLIDEAN, HAMMING, MANHATTAN, MINKOWSKI, Chebyshev, Euclidean, Hamming, Manhattan,
-    Metric, Minkowski, combine, term,
-)
-from pdfast._kernels.knn.neighbour_exact cimport exact_distance
-from pdfast._kernels.knn.neighbour_layout cimport BOX, PANEL, RANGE
-from pdfast._kernels.knn.neighbour_order cimport Key, is_before, select_key, sort_keys
 from pdfast._kernels.common.simd32 cimport (
-    LANES, lane_sum, less_mask, load, splat, store, vabs, vec, vmax, vmin, where_less,
+    LANES, lane_sum, less_mask, load, splat, store, vec, vmax, vmin, where_less,
 )
+from pdfast._kernels.knn.distances cimport (
+    CHEBYSHEV, CORRELATION, EUCLIDEAN, HAMMING, MANHATTAN, MINKOWSKI, Chebyshev, Euclidean, Hamming,
+    Manhattan, Metric, Minkowski, combine, term,
+)
+from pdfast._kernels.knn.lanes cimport (
+    TILE, add_byte_products, half_max, iload, imax, isplat, istore, ivec, lane_max, load_int16,
+    pair_products, prefetch, to_floats,
+)
+from pdfast._kernels.knn.neighbour_exact cimport distance_before, write_direction
+from pdfast._kernels.knn.neighbour_forms cimport (
+    BLOCK, RANGE, Rounder, finest_step, largest_size, manhattan_offset, new_rounder, round_row,
+    take_row, write_coordinates, write_hashes, write_query_pairs,
+)
+from pdfast._kernels.knn.neighbour_layout cimport BOX, PANEL
+from pdfast._kernels.knn.neighbour_order cimport Key, is_before, select_key, sort_keys
 
-cdef extern from "neighbours.h" nogil:
-    enum: TILE "tile_queries"
-    ctypedef int ivec "i32_vec"
-    ivec isplat "i32_splat"(int32_t x)
-    ivec iload "i32_load"(const int32_t* source)
-    vec to_floats "i32_to_floats"(ivec v)
-    ivec pair_products(ivec a, ivec b)
-    float lane_max "f32_lane_max"(vec v)
+cdef enum:
+    BATCH = 120  # queries that share one pass over the panels
+    VECTORS = PANEL / LANES
 
 cdef float LARGEST_TOTAL = 1e37
 
 include "neighbour_selection.pxi"
-
-cdef enum:
-    BATCH = 120  # queries that share one pass over the panels
+include "neighbour_estimates.pxi"
+include "neighbour_filter.pxi"
 
 TILE_QUERIES = TILE
-
-# Tags, each of which gets its own compiled loop.
-cdef struct OneQuery:
-    char unused
-cdef struct FullTile:
-    char unused
-cdef struct Direct:
-    char unused
-cdef struct Expanded:
-    char unused
-
-ctypedef fused Height:
-    OneQuery
-    FullTile
-
-ctypedef fused Form:
-    Direct
-    Expanded
 
 
 cdef struct Strategy:
@@ -61,109 +45,24 @@ cdef struct Strategy:
     bint expand  # whether the expanded form rules out enough rows
 
 
-cdef void filter_panel(
-    Metric metric, Form _form, Height _height, const Index* index, Query* queries, Py_ssize_t panel
-) noexcept nogil:
-    """Total one panel for one query or for TILE of them, and keep what may hold a neighbour.
-
-    The expanded form, for euclidean and manhattan, leaves each row's own part to its offset. It
-    takes fewer operations but allows for more rounding: see `quantise` and `manhattan_offsets`.
-    """
-    cdef bint paired = Form is Expanded and Metric is Euclidean
-    cdef int height = 1 if Height is OneQuery else TILE
-    cdef int width = 4 if LANES == 16 or Height is OneQuery else 2  # vectors: what registers allow
-    cdef Py_ssize_t j, place, n = index.n_pairs if paired else index.n_columns
-    cdef int q, v, part
-    cdef vec[TILE][4] totals
-    cdef ivec[TILE][4] dots
-    cdef vec own, other, lowest
-    cdef float* target
-    cdef unsigned hits = 0
-    for part in range(PANEL // (width * LANES)):
-        for q in range(height):
-            for v in range(width):
-                totals[q][v], dots[q][v] = splat(0), isplat(0)
-        for j in range(n):
-            for q in range(height):
-                for v in range(width):
-                    place = (panel * n + j) * PANEL + (part * width + v) * LANES
-                    if paired:
-                        dots[q][v] += pair_products(
-                            isplat(queries.pairs[q * n + j]), iload(index.pairs + place)
-                        )
-                        continue
-                    own, other = splat(queries.coordinates[q * n + j]), load(index.panels + place)
-                    if Form is Expanded:
-                        totals[q][v] += splat(2) * vmax(own, other)
-                    else:
-                        totals[q][v] = combine(metric, totals[q][v], term(metric, own, other))
-        if Form is Expanded:
-            for q in range(height):
-                for v in range(width):
-                    place = panel * PANEL + (part * width + v) * LANES
-                    own = splat(queries[q].offset) + load(index.offsets + place)
-                    if paired:
-                        other = splat(queries[q].factor) * load(index.factors + place)
-                        totals[q][v] = own - other * to_floats(dots[q][v])
-                    else:
-                        totals[q][v] += own
-        for q in range(height):
-            target = queries[q].pending + queries[q].n_pending * PANEL + part * width * LANES
-            lowest = splat(INFINITY)
-            for v in range(width):
-                if Metric is Minkowski:
-                    totals[q][v] = vmin(totals[q][v], splat(LARGEST_TOTAL))
-                store(target + v * LANES, totals[q][v])
-                lowest = vmin(lowest, totals[q][v])
-            hits |= (less_mask(lowest, splat(queries[q].limit)) != 0) << q
-    while hits:
-        keep(index, queries + lowest_bit(hits), panel)
-        hits &= hits - 1
-
-
-cdef inline void filter_batch(
-    Metric metric, Form form, const Index* index, Query* queries, Py_ssize_t count, Py_ssize_t panel
-) noexcept nogil:
-    cdef Py_ssize_t q = 0
-    if Metric is not Minkowski:  # a power needs the registers for itself
-        while q + TILE <= count:
-            filter_panel(metric, form, FullTile(0), index, queries + q, panel)
-            q += TILE
-    for q in range(q, count):
-        filter_panel(metric, form, OneQuery(0), index, queries + q, panel)
-
-
-cdef void keep(const Index* index, Query* query, Py_ssize_t panel) noexcept nogil:
-    """Add the panel just filtered to the pending ones, unless it holds only ties that lose."""
-    cdef float* totals = query.pending + query.n_pending * PANEL
-    cdef vec lowest = splat(INFINITY)
-    cdef Py_ssize_t i
-    for i in range(index.n_rows - panel * PANEL, PANEL):
-        totals[i] = INFINITY  # the padding of the last panel
-    if query.tie_limit < query.limit:
-        for i in range(PANEL // LANES):
-            lowest = vmin(lowest, load(totals + i * LANES))
-        if not less_mask(lowest, splat(limit_for(query, index.panel_first_rows[panel]))):
-            return
-    query.pending_panels[query.n_pending] = panel
-    query.n_pending += 1
-    if query.n_pending == index.most_pending:
-        settle(index, query)
-
-
 cdef void scan(
     Metric metric, const Index* index, Query* queries, Py_ssize_t count, Strategy* strategy
 ) noexcept nogil:
     """Filter every panel for a batch of queries."""
     cdef Py_ssize_t panel, q, misses
     for panel in range(index.n_panels):
-        if (Metric is Euclidean or Metric is Manhattan) and strategy.expand:
+        if Metric is Euclidean and strategy.expand and index.starts != NULL:
+            filter_batch(metric, Bytes(0), index, queries, count, panel)
+        elif (Metric is Euclidean or Metric is Manhattan) and strategy.expand:
             filter_batch(metric, Expanded(0), index, queries, count, panel)
         else:
             filter_batch(metric, Direct(0), index, queries, count, panel)
         if panel == index.n_panels - 1:
             for q in range(count):
-                settle(index, queries + q)
+                if index.copies:
+                    settle_by_estimates(index, queries + q)
+                else:
+                    settle(index, queries + q)
         if panel == index.n_panels - 1 or panel % 16 == 15:
             misses = 0
             for q in range(count):
@@ -193,7 +92,7 @@ cdef Py_ssize_t descend(
     """Search the node of panels `begin` to `end`, nearer half first. Return the nodes visited."""
     if end - begin == 1:
         filter_panel(metric, Direct(0), OneQuery(0), index, query, begin)
-        if query.n_pending * PANEL >= 4 * index.k:
+        if query.n_pending * (LANES if is_open(index, query) else PANEL) >= 4 * index.k:
             settle(index, query)
         return 1
     cdef Py_ssize_t[3] ends = [begin, (begin + end) // 2, end]
@@ -236,65 +135,118 @@ cdef const void* address(array):
     return data
 
 
-def search(
-    source,
-    queries,
-    row_groups,
-    const Py_ssize_t[::1] query_groups,
-    double[:, ::1] distances_out,
-    Py_ssize_t[:, ::1] indices_out,
-):
-    """Fill in the neighbours of prepared queries, leaving out rows of a query's own group."""
-    training = source.training
-    cdef Index index
-    index.n_rows, index.n_columns = training.rows.shape
-    index.n_pairs = (index.n_columns + 1) // 2
+cdef void read_index(source, Py_ssize_t k, Index* index) except *:
+    index.n_rows, index.n_columns = source.rows.shape
     index.n_panels = len(source.panel_first_rows)
-    index.k = distances_out.shape[1]
-    index.most_pending = min(max(16, index.k // 2), index.n_panels)
-    index.code, index.filter_code = source.distance.code, source.filter.code
+    index.k = k
+    index.most_pending = min(max(16, k // 2), index.n_panels) * VECTORS
+    index.enough_pending = min(max(16, 2 * k, index.n_columns // 4), index.most_pending)
+    index.code, index.filter_code = source.codes
     index.p, index.scale = source.distance.p, source.scale
-    index.exact_filter = training.whole and queries.whole
-    index.groups = <const Py_ssize_t*>address(row_groups)
-    index.rows = <const double*>address(training.rows)
-    index.squares = <const double*>address(training.squares)
-    index.panels = <const float*>address(training.coordinates)
-    index.offsets = <const float*>address(training.offsets)
-    index.factors = <const float*>address(training.factors)
-    index.pairs = <const int32_t*>address(training.pairs)
+    index.rows = <const double*>address(source.rows)
+    index.squares = <const double*>address(source.squares)
+    index.centre = <const double*>address(source.centre)
+    index.panels = <const float*>address(source.coordinates)
+    index.offsets = <const float*>address(source.offsets)
+    index.factors = <const float*>address(source.factors)
+    index.pairs = <const int32_t*>address(source.pairs)
+    index.starts = <const int32_t*>address(source.starts)
+    index.panel_offsets = <const float*>address(source.panel_offsets)
+    index.panel_factors = <const float*>address(source.panel_factors)
     index.order = <const Py_ssize_t*>address(source.order)
     index.panel_first_rows = <const Py_ssize_t*>address(source.panel_first_rows)
     index.boxes = <const float*>address(source.boxes)
     index.node_first_rows = <const Py_ssize_t*>address(source.node_first_rows)
 
-    cdef const double[:, ::1] rows = queries.rows
-    cdef const double[::1] squares = queries.squares
-    cdef const float[:, ::1] coordinates = queries.coordinates
-    cdef const int32_t[:, ::1] pairs = queries.pairs
-    cdef const float[::1] offsets = queries.offsets, factors = queries.factors
-    cdef Py_ssize_t q, i, start = 0, count = min(<Py_ssize_t>BATCH, rows.shape[0])
-    cdef Arena arena = Arena()
-    cdef Py_ssize_t stride = index.most_pending * PANEL + 16  # each query in another cache set
+
+cdef void allot(Index* index, Query* batch, Py_ssize_t count, Arena arena) except *:
+    """Give a batch of queries their memory. The filter steps from one's forms to the next's."""
+    cdef Py_ssize_t q, room = index.most_pending + 2 * VECTORS  # for one more panel, and padding
+    cdef Py_ssize_t stride = room * LANES + 16  # each query in another cache set
+    index.candidates = <Key*>arena.take(room * LANES, sizeof(Key))
+    coordinates = <float*>arena.take(count * index.n_columns, sizeof(float))
+    pairs = <int32_t*>arena.take(count * index.n_pairs, sizeof(int32_t))
+    factors = <float*>arena.take(count * index.n_blocks, sizeof(float))
     pending = <float*>arena.take(count * stride, sizeof(float))
-    pending_panels = <Py_ssize_t*>arena.take(count * index.most_pending, sizeof(Py_ssize_t))
+    pending_places = <Py_ssize_t*>arena.take(count * room, sizeof(Py_ssize_t))
     found = <Key*>arena.take(count * 2 * index.k, sizeof(Key))
-    cdef Strategy strategy = Strategy(credit=index.n_panels, expand=True)
+    for q in range(count):
+        batch[q].coordinates = coordinates + q * index.n_columns
+        batch[q].pairs, batch[q].factors = pairs + q * index.n_pairs, factors + q * index.n_blocks
+        batch[q].pending, batch[q].pending_places = pending + q * stride, pending_places + q * room
+        batch[q].found = found + 2 * q * index.k
+
+
+cdef void write_forms(const Index* index, const Rounder* rounder, Query* query) noexcept nogil:
+    """Put a query's row into the forms that the training rows have."""
+    cdef Py_ssize_t block, n = index.n_columns
+    if index.filter_code == HAMMING:
+        write_hashes(query.row, n, query.coordinates)
+    else:
+        write_coordinates(query.row, n, query.square, index.centre, index.scale, query.coordinates)
+    if index.filter_code == MANHATTAN:
+        query.offset = manhattan_offset(query.coordinates, n)
+    elif index.filter_code == EUCLIDEAN:
+        take_row(rounder, query.coordinates)
+        for block in range(index.n_blocks):
+            query.factors[block] = finest_step(rounder, block)
+        query.offset = round_row(rounder, query.factors)
+        write_query_pairs(rounder, query.pairs)
+
+
+def search(
+    source,
+    const double[:, ::1] rows,
+    bint exact_filter,
+    bint may_estimate,
+    row_groups,
+    const Py_ssize_t[::1] query_groups,
+    double[:, ::1] distances_out,
+    Py_ssize_t[:, ::1] indices_out,
+):
+    """Fill in the neighbours of some rows, leaving out those of a query's own group."""
+    cdef Arena arena = Arena()
+    cdef Index index
+    cdef Rounder rounder
+    read_index(source, distances_out.shape[1], &index)
+    index.exact_filter, index.groups = exact_filter, <const Py_ssize_t*>address(row_groups)
+    index.copies = NULL
+    if may_estimate:
+        index.copies = <const int16_t*>address(source.copies)
+        index.copy_steps = <const float*>address(source.copy_steps)
+        index.most_pending = index.n_panels * VECTORS + 1  # never reached
+    memset(&rounder, 0, sizeof(rounder))
+    if index.filter_code == EUCLIDEAN:
+        rounder = new_rounder(source.rounding, index.n_columns, arena)
+    index.n_pairs, index.n_blocks = rounder.n_pairs, rounder.n_blocks
+
+    cdef Py_ssize_t q, i, start = 0, n = index.n_columns
+    # Where the panels stay in the cache, a short batch of queries can as well.
+    cdef bint is_small = index.n_panels <= 16 and index.n_rows * n <= 500_000
+    cdef Py_ssize_t count = min(BATCH // 4 if is_small else BATCH, len(rows))
     cdef Query[BATCH] batch
+    allot(&index, batch, count, arena)
+    cdef Py_ssize_t stride = n + (-n & 7) if index.squares else 0  # whole cache lines
+    zeros = <double*>arena.take((2 + count) * stride, sizeof(double))
+    ones, directions = zeros + stride, zeros + 2 * stride
+    for i in range(stride):
+        ones[i] = 1
+    cdef Strategy strategy = Strategy(credit=index.n_panels, expand=True)
     cdef Query* query
+    cdef double* direction
     with nogil:
         while start < rows.shape[0]:
             count = min(count, rows.shape[0] - start)
             for q in range(count):
                 query, i = &batch[q], start + q
-                query.row, query.coordinates = &rows[i, 0], &coordinates[i, 0]
-                query.square = squares[i] if index.squares else 0
-                query.offset = offsets[i] if index.offsets else 0
+                query.row, query.square = &rows[i, 0], 1
+                if index.squares:
+                    query.row = direction = directions + q * stride
+                    query.square = write_direction(
+                        &rows[i, 0], n, index.code == CORRELATION, zeros, ones, direction
+                    )
                 query.group = query_groups[i] if index.groups else 0
-                if index.pairs:
-                    query.pairs, query.factor = &pairs[i, 0], factors[i]
-                query.found = found + 2 * q * index.k
-                query.pending = pending + q * stride
-                query.pending_panels = pending_panels + q * index.most_pending
+                write_forms(&index, &rounder, query)
                 start_query(&index, query)
             if index.filter_code == EUCLIDEAN:
                 search_batch(Euclidean(0), &index, batch, count, &strategy)
