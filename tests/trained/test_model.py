@@ -6,6 +6,7 @@ import pandas as pd
 import polars
 import pytest
 from sklearn import metrics
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -184,3 +185,11 @@ def test_a_continuous_target():
 def test_refusals(model, call, words):
     with pytest.raises(ValueError, match=words):
         call(model)
+
+
+def test_rebalanced_probabilities_are_not_moved_to_a_prevalence():
+    balanced = make_pipeline(pdfast.ZScoreNormalizer(), LogisticRegression(class_weight="balanced"))
+    with pytest.raises(ValueError, match="CalibratedClassifierCV"):
+        train(balanced).predict(X2, prevalence=0.02)
+    calibrated = train(CalibratedClassifierCV(balanced, cv=2))
+    assert calibrated.predict(X2, prevalence=0.02)["probability"].median() < 0.2

@@ -70,6 +70,8 @@ class Fitted:
     n_subjects: int
     reading: dict[str, Any] = field(default_factory=dict)
     """How the command read the training table."""
+    rebalanced: bool = False
+    """Whether class weights or a sampler moved the probabilities from the training prevalence."""
 
     @property
     def features(self) -> list[str]:

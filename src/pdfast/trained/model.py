@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from pdfast._base.advice import option
 from pdfast._base.display import Block, Displayed, plain
 from pdfast._base.inputs import as_table, check_aligned
 from pdfast.datasets.messages import counted, listing
@@ -88,6 +89,12 @@ class TrainedModel(Displayed):
             Give the probability and the risk for people among whom this share is positive.
         """
         operating_point(self._fitted.positive, None, None, prevalence)
+        if prevalence is not None and self._fitted.rebalanced:
+            raise ValueError(
+                f"{option('prevalence')} needs probabilities that hold at the training prevalence, "
+                "and this model weighs or samples the classes. Train it inside "
+                "CalibratedClassifierCV."
+            )
         new = NewRecordings.check(self._fitted, X, groups, self._fitted.by_recording)
         table = new.predictions(prevalence)
         table.attrs = {"features": self.features, "notes": new.warnings()}

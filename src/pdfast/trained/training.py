@@ -119,12 +119,24 @@ def train(
         by_recording=cohort.subject_truth is None,
         n_rows=len(frame),
         n_subjects=len(cohort.names),
+        rebalanced=_rebalances(model, estimator),
     )
     try:
         fitted.scores(frame[text][:1].reindex(columns=fitted.features))
     except ValueError:
         fitted = replace(fitted, takes_gaps=False)
     return TrainedModel(fitted)
+
+
+def _rebalances(model: Any, fitted: Any) -> bool:
+    """Say whether a model weighs or samples the classes, and is not calibrated afterwards."""
+    if isinstance(deciding_part(model), CalibratedClassifierCV):
+        return False
+    params = getattr(fitted, "best_estimator_", fitted).get_params()
+    return any(
+        hasattr(value, "fit_resample") or (name.endswith("class_weight") and value is not None)
+        for name, value in params.items()
+    )
 
 
 def _used_columns(scorer: Live, rows: Floats) -> Any:
