@@ -26,6 +26,14 @@ def test_each_command_shows_examples_that_parse(capsys, command):
         assert parser.build_parser().parse_args(example.split()[1:]).command == command
 
 
+def test_a_finished_checkpoint_answers_from_a_read_only_folder(data, error, monkeypatch):
+    line = "select voices.csv --no-evidence --checkpoint"
+    first = data(f"{line} done.json")["selection"]
+    monkeypatch.setattr("os.access", lambda *_: False)
+    assert data(f"{line} done.json")["selection"]["features"] == first["features"]
+    assert "writable" in error(f"{line} new.json")
+
+
 @pytest.mark.parametrize("step", ["commands.select.search_section", "page.as_page"])
 def test_existing_files_survive_a_failed_run(capsys, monkeypatch, step):
     def fail(*_):

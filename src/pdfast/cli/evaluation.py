@@ -11,7 +11,7 @@ import pandas as pd
 from pdfast.cli.output import Section
 from pdfast.cli.summary import METRIC_TERMS, evaluation_summary
 from pdfast.datasets import Recordings
-from pdfast.evaluation import EvaluationReport
+from pdfast.evaluation.report import Comparison, EvaluationReport
 
 _SEX = re.compile(r"(sex|gender|(is.?)?(fe)?male)(\W.*)?", re.IGNORECASE)
 _AGE = re.compile(r"age([\W_].*)?", re.IGNORECASE)
@@ -79,6 +79,9 @@ def in_file_terms(report: EvaluationReport, table: Recordings, classes: Any) -> 
             return cases
         return cases.assign(**{name: cases[name].map(labels) for name in ("label", "predicted")})
 
+    def compared(other: Comparison) -> Comparison:
+        return replace(other, report=in_file_terms(other.report, table, classes))
+
     return replace(
         report,
         classes=list(classes),
@@ -87,8 +90,6 @@ def in_file_terms(report: EvaluationReport, table: Recordings, classes: Any) -> 
         confusion=report.confusion.rename(index=labels, columns=labels),
         predictions=translated(report.predictions),
         subject_predictions=translated(report.subject_predictions),
-        comparisons={
-            name: replace(other, report=in_file_terms(other.report, table, classes))
-            for name, other in report.comparisons.items()
-        },
+        comparisons={name: compared(other) for name, other in report.comparisons.items()},
+        training_mean=report.training_mean and compared(report.training_mean),
     )

@@ -51,7 +51,9 @@ def _check_destinations(options: Namespace) -> None:
         target = Path(path).resolve()
         if target in taken or any(_same_file(target, other) for other in taken):
             raise ValueError(f"--{name} would overwrite {path}, which this command also uses.")
-        if target.is_dir() or not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+        writable = target.parent.is_dir() and os.access(target.parent, os.W_OK)
+        # A finished search's checkpoint is only read.
+        if target.is_dir() or not (writable or (name == "checkpoint" and target.exists())):
             raise ValueError(f"--{name} {path} must be a file in an existing, writable folder.")
         # `--report voices.csv` is a slip that would cost a table.
         if path.suffixes and target.suffix.lower() not in path.suffixes:
