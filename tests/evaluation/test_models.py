@@ -1,8 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import pdfast
 
@@ -36,3 +40,15 @@ def test_selection_is_shown_beside_chance():
     assert "in 56% of folds" in " ".join(str(report).split())
     always = SelectKBest(lambda X, y: np.arange(45), k=25)
     assert evaluate(make_pipeline(always, GaussianNB())).selection_agreement == 1
+
+
+def test_a_frames_names_reach_every_part_that_could_read_them():
+    frame = pd.DataFrame({"a": X[:, 0] + 9 * Y, "b": X[:, 1]})
+    by_name = make_column_transformer(("passthrough", ["a"]))
+    for model in [
+        make_pipeline(StandardScaler().set_output(transform="pandas"), by_name, GaussianNB()),
+        make_pipeline(StandardScaler(), GaussianNB()),
+        HistGradientBoostingClassifier(max_iter=3, min_samples_leaf=2, monotonic_cst={"a": 1}),
+        GaussianNB(),
+    ]:
+        assert evaluate(model, frame).by_subject["auc"] > 0.9

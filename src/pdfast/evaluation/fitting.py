@@ -116,11 +116,16 @@ def fit_and_answer(shared: SharedInputs, fit: Fit) -> Answers:
 
 
 def _forgets_names(model: Any, X: Any) -> bool:
-    """Say whether a pipeline's first step would turn this frame into an array.
+    """Say whether a model would only turn this frame into an array.
 
     On a wide frame, scikit-learn takes longer to check the columns' types than to fit.
     """
-    first = model.steps[0][1] if isinstance(model, Pipeline) else None
-    if type(first) not in _BLIND_TO_NAMES or not is_plain_frame(X):
+    if not is_plain_frame(X):
+        return False
+    if not isinstance(model, Pipeline):  # It could name a column only in a list, a dict or a part.
+        return type(model).__module__.startswith("sklearn.") and all(
+            value is None or np.isscalar(value) for value in model.get_params().values()
+        )
+    if type(first := model.steps[0][1]) not in _BLIND_TO_NAMES:
         return False
     return isinstance(clone(first).fit_transform(pd.DataFrame({"x": [1.0, 2.0]})), np.ndarray)
