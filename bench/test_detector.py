@@ -51,6 +51,7 @@ def panel(istanbul, oxford, data_folder):
     return tables
 
 
+@pytest.mark.long
 def test_panel(benchmark, panel):
     def measure():
         rows = {}

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pdfast
+from pdfast._base.folds import make_folds
 
 SCORES = (metrics.balanced_accuracy_score, metrics.f1_score, metrics.matthews_corrcoef)
 
@@ -56,13 +57,29 @@ def test_evaluate_with_intervals(race, table):
     )
 
 
+def test_folds_of_many_subjects(race):
+    groups = np.arange(6_000) // 3
+    y = groups % 4 == 0
+    peer = {"StratifiedGroupKFold": lambda: list(StratifiedGroupKFold(10).split(y, y, groups))}
+    race(lambda: make_folds(10, y, groups), peer, rounds=3, memory=False)
+
+
 @pytest.mark.parametrize("n_columns", [2_000, 20_000])
-def test_evaluate_on_a_wide_table(benchmark, n_columns):
-    """Ten times the columns should take about ten times as long."""
+def test_evaluate_on_a_wide_table(race, n_columns):
+    """The peer gives the held-out probabilities alone."""
     X, y = np.random.default_rng(0).normal(size=(200, n_columns)), np.arange(200) % 2
     model = make_pipeline(StandardScaler(), SelectKBest(k=10), GaussianNB())
-    options = {"independent_rows": True, "n_jobs": 1}
-    benchmark.pedantic(pdfast.evaluate, (model, pd.DataFrame(X).add_prefix("f"), y), options)
+    frame = pd.DataFrame(X).add_prefix("f")
+    race(
+        lambda: pdfast.evaluate(model, frame, y, independent_rows=True, n_jobs=1),
+        {
+            "cross_val_predict": lambda: cross_val_predict(
+                model, frame, y, cv=10, method="predict_proba"
+            )
+        },
+        rounds=2,
+        memory=False,
+    )
 
 
 def test_detector_in_ten_folds(race, istanbul):

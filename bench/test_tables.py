@@ -1,7 +1,9 @@
 """Reading tables, beside pandas told exactly how each file is written."""
 
-import shutil
+import re
 from contextlib import nullcontext
+from functools import cache
+from itertools import product
 
 import pandas as pd
 import pyarrow as pa
@@ -48,22 +50,34 @@ def test_read_istanbul_resaved(race, tmp_path, istanbul, spelling):
     assert table.X.equals(istanbul.X.astype(float))
 
 
-@pytest.mark.parametrize("threads", [1, 2], indirect=True)
-@pytest.mark.parametrize("quoting", [0, 1], ids=["plain", "quoted"])
-@pytest.mark.parametrize(("rows", "columns"), [(200, 10_000), (50_000, 30), (1_000_000, 1)])
-def test_read_shapes(race, tmp_path, rows, columns, quoting):
-    path = tmp_path / "table.csv"
+@cache
+def cohort_text(rows, columns):
     cohort = make_voice_cohort(rows // 2, columns, n_recordings=2, n_planted=1)
     frame = cohort.X.assign(id=cohort.groups, status=cohort.y)
-    frame.to_csv(path, index=False, float_format="%g", quoting=quoting)
+    return frame.to_csv(index=False, float_format="%g", lineterminator="\n")
+
+
+SPELLINGS = {
+    "plain": str,
+    "quoted": lambda text: '"' + text[:-1].replace(",", '","').replace("\n", '"\n"') + '"\n',
+    "gaps": lambda text: re.sub(r",[\d.]{6}7,", ",,", text),
+}
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "spelling", "threads"),
+    [
+        *product([50_000], [30], ["plain", "quoted"], [1, 2]),
+        *product([200], [10_000], SPELLINGS, [1]),
+        *product([1_000_000], [1], ["plain", "quoted"], [1]),
+    ],
+    indirect=["threads"],
+)
+def test_read_shapes(race, tmp_path, rows, columns, spelling):
+    (path := tmp_path / "table.csv").write_text(SPELLINGS[spelling](cohort_text(rows, columns)))
     peers = {"pandas": lambda: pd.read_csv(path)}
-    table = race(
-        lambda: pdfast.read_table(path),
-        peers,
-        rounds=5,
-        memory=False,
-        floor=0.5 if columns == 30 else None,
-    )
+    floor, rounds = (0.5, 10) if columns == 30 else (None, 3)
+    table = race(lambda: pdfast.read_table(path), peers, rounds=rounds, memory=False, floor=floor)
     assert table.X.shape == (rows, columns)
 
 
@@ -84,11 +98,9 @@ def test_hostile_file(race, tmp_path, name):
     assert expected in race(read, rounds=1)
 
 
-@pytest.mark.parametrize("copies", [1, 10])
-def test_extract(race, tmp_path, data_folder, copies):
-    for copy in range(copies):
-        shutil.copytree(data_folder / "recordings", tmp_path / str(copy))
-    assert len(race(lambda: extract_features(tmp_path, n_jobs=1), rounds=1)) == 12 * copies
+def test_extract(race, data_folder):
+    folder = data_folder / "recordings"
+    assert len(race(lambda: extract_features(folder, n_jobs=1), rounds=2, memory=False)) == 12
 
 
 def test_refuse_a_file_past_the_limit(race, tmp_path):
