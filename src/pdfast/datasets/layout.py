@@ -180,7 +180,9 @@ def cut_out(cells: pa.Array, lengths: NDArray[np.intp], layout: Layout) -> Sheet
 def _repeated_headings(
     columns: list[pa.Array], body: NDArray[np.intp], leads: pa.Array, headings: list[list[str]]
 ) -> NDArray[np.bool_]:
-    found = is_in(pc.ascii_lower(leads), [next(filter(None, row)).lower() for row in headings])
+    starts = [next(filter(None, row)).lower() for row in headings]
+    found = _may_be_words(leads) | (not _may_be_words(pa.array(starts, pa.string())).all())
+    found[found] = is_in(pc.ascii_lower(leads.filter(found)), starts)
     if found.any():
         lines = pc.binary_join_element_wise(*(c.take(body[found]) for c in columns), "\t")
         known = ["\t".join(row).strip("\t").lower() for row in headings]

@@ -53,7 +53,7 @@ def read_text(data: bytes, encoding: str | None, known_names: Collection[str]) -
         while b"  " in data:
             data = data.replace(b"  ", b" ")
         data = data.replace(b"\n ", b"\n").replace(b" \n", b"\n").lstrip(b" ")
-    elif b'"' in data and b" " in data and re.search(b' "', data):  # `in` is slow for two bytes.
+    elif b" " in data and b'"' in data and re.search(b' "', data):  # `in` is slow for two bytes.
         # A quote counts only at the start of its cell.
         data = re.sub(f'([\n{separator}]) +"'.encode(), rb'\1"', data)
     layout = find_layout(_rows(data, separator), known_names)
@@ -119,14 +119,17 @@ def _split(data: bytes, separator: str, width: int) -> tuple[pa.Array, NDArray[n
 
     names = list(map(str, range(width)))
     block = max(2**20, 2000 * width)  # Small enough for the cache, and longer than any row.
+    quoted = b'"' in data
 
     def parse(handler: Any) -> pa.Table:
+        threads = not handler and pa.cpu_count() > 1
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(use_threads=not handler, block_size=block, column_names=names),
+            pyarrow.csv.ReadOptions(use_threads=threads, block_size=block, column_names=names),
             pyarrow.csv.ParseOptions(
                 delimiter=separator,
-                newlines_in_values=b'"' in data,
+                quote_char=quoted and '"',
+                newlines_in_values=quoted,
                 ignore_empty_lines=False,
                 invalid_row_handler=handler,
             ),
