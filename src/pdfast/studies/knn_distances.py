@@ -71,7 +71,7 @@ def _published(accuracies: dict[str, float]) -> dict[str, list[float | None]]:
 
 
 FILTERS = PaperTable(
-    "Table 2, Figures 2 to 5: filters and classifiers",
+    "Table 2: filters and classifiers",
     _METRICS,
     _published(
         {
@@ -93,7 +93,7 @@ MEANS = PaperTable(
         "PCA": [87.95, 94.73, 91.19, 77.81, None],
     },
 )
-DISTANCES = PaperTable("Table 3, Figure 6: KNN after PCA", _METRICS, _published(_TABLE_3))
+DISTANCES = PaperTable("Table 3: KNN after PCA", _METRICS, _published(_TABLE_3))
 
 _NEIGHBOURS: dict[str, list[Any]] = {"n_neighbors": [3, 5, 7], "weights": ["uniform", "distance"]}
 _KEPT = 50
