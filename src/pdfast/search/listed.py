@@ -19,6 +19,8 @@ Rows = tuple[int, Batch]
 """Consecutive rows of a batch, and the position of the first."""
 
 INLINE_SECONDS = 0.001
+SHARING_SECONDS = 0.15
+"""A kernel's turn: long enough for a generation, whose members share most of their work."""
 
 
 def score_subsets(
@@ -106,6 +108,8 @@ class PacedScorer:
     def __init__(self, scorer: Scorer) -> None:
         self.scorer = scorer
         self.pace = Pace(most=1 << 16)
+        if not scorer.holds_gil:
+            self.pace.SECONDS = SHARING_SECONDS
 
 
 def score_batch(

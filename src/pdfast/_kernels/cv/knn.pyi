@@ -13,6 +13,7 @@ def score(
     p: float,
     k: int,
     by_distance: bool,
+    standardised: bool,
     ranks: NDArray[np.int32],
     centres: NDArray[np.float64],
     scales: NDArray[np.float64],

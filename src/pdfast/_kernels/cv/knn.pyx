@@ -5,6 +5,9 @@ the vote by more than their rounding. Any other row is in doubt: the training ro
 its neighbours are measured in float64, by KNNClassifier's arithmetic and rule for ties. So a score
 does not depend on how the filter's sums were ordered, or shared between subsets.
 
+On many standardised columns, the filter takes euclidean totals from dot products, under the tag
+Angular. That is half the arithmetic, for a wider margin.
+
 A continuous target is one class. Its totals carry their rows' places in their last bits, so that a
 list names the neighbours, unless the next row is within rounding of the last.
 """
@@ -15,7 +18,8 @@ from libc.math cimport INFINITY, NAN, pow
 
 from pdfast._kernels.knn cimport distances
 from pdfast._kernels.knn.distances cimport (
-    Chebyshev, Euclidean, Hamming, Manhattan, Metric, Minkowski, combine, share_votes, term,
+    Angular, Chebyshev, Euclidean, Hamming, Manhattan, Metric, Minkowski, combine, share_votes,
+    term,
 )
 from pdfast._kernels.knn.neighbour_exact cimport exact_distance, write_direction
 from pdfast._kernels.common.simd32 cimport *
@@ -32,6 +36,8 @@ include "knn_exact.pxi"
 
 cdef enum:
     SETTLED = -1  # in `limits`
+    MANY = 24  # columns
+    MOST_TILES = 16
 
 
 cdef struct Work:
@@ -43,16 +49,21 @@ cdef struct Work:
     Exact exact
     int k
     bint by_majority  # two classes and only labels wanted: half of each list will do
+    bint by_products
     # Rounding can bring no row level with a total t from beyond stretch t + reach o + floor, where
     # o is the test row's total against the origin.
     float stretch, reach, floor
     float weight_power  # turns a total into 1 / distance, up to a factor
     # The training rows of the fold: each class padded, then ROWS rows at the origin.
+    const int* counts
     Py_ssize_t* class_starts
     float* starts  # per row, its total before any column: infinite for padding
+    int n_totals
     float* totals
+    float* length_totals
+    Py_ssize_t n_tiles  # that pass through the steps together
     double* unit_rows  # under cosine and correlation, the fold in float64
-    # Per subset, a list per class and one for the origin.
+    # Per tile and subset, a list per class and one for the origin.
     int length
     vec* lists
     vec* merged
@@ -68,15 +79,15 @@ cdef void enter_fold(Work* self, int fold) noexcept nogil:
     """Gather the chunk's columns."""
     cdef int n_classes = self.table.n_classes, c, slot
     cdef const int* counts = self.table.train_counts + fold * n_classes
-    cdef Py_ssize_t row, stride = self.panels.train_stride
+    cdef Py_ssize_t row, stride = self.panels.stride
     cdef float* line
-    for row in range(stride):
+    self.counts = counts
+    for row in range(self.panels.test - self.panels.train):
         self.starts[row] = INFINITY
     for c in range(n_classes):
         self.class_starts[c + 1] = self.class_starts[c] + (counts[c] + ROWS - 1) // ROWS * ROWS
         memset(self.starts + self.class_starts[c], 0, counts[c] * sizeof(float))
     row = self.class_starts[n_classes]
-    self.class_starts[n_classes + 1] = row + ROWS
     memset(self.starts + row, 0, ROWS * sizeof(float))
     exact_enter_fold(&self.exact, &self.table, fold, self.class_starts)
 
@@ -90,12 +101,9 @@ cdef void enter_fold(Work* self, int fold) noexcept nogil:
                 first_run(&self.table, fold, TRAIN, c + 1), self.sharing.columns[slot],
                 line + self.class_starts[c],
             )
-        line = self.panels.test + slot * self.panels.test_stride
+        line = self.panels.test + slot * stride
         gather(&self.table, fold, TEST, self.sharing.columns[slot], line)
-    slot = self.sharing.n_slots
-    memset(self.panels.train + slot * stride, 0, stride * sizeof(float))
-    stride = self.panels.test_stride
-    memset(self.panels.test + slot * stride, 0, stride * sizeof(float))
+    memset(self.panels.train + self.sharing.n_slots * stride, 0, stride * sizeof(float))
 
 
 include "knn_angular.pxi"
@@ -130,6 +138,11 @@ cdef vec weighted_lead(Work* self, const vec* lists, vec limit, float* votes_out
     return winner - splat(1.001) * runner_up
 
 
+cdef inline vec deciding_total(const Work* self, const vec* lists, int c) noexcept nogil:
+    """Where a class has its majority. The nearer wins, and the first needs only half the votes."""
+    return lists[2 * (self.length + self.k // 2 if c else (self.k + 1) // 2 - 1)]
+
+
 cdef void settle(Work* self, const vec* lists, float* votes_out, float* limits_out) noexcept nogil:
     """Turn one vector of test rows' lists into votes, where rounding leaves no doubt."""
     cdef Py_ssize_t n_classes = self.table.n_classes, stride = self.tally.stride, c, i
@@ -137,9 +150,7 @@ cdef void settle(Work* self, const vec* lists, float* votes_out, float* limits_o
     cdef vec zero = splat(0), one = splat(1), origin = lists[n_classes * apart]
     cdef vec first, second, limit, verdict, votes, n_within = zero
     if self.by_majority:
-        # The class that first has its majority wins. The first class needs only half the votes.
-        first = lists[2 * ((k + 1) // 2 - 1)]
-        second = lists[apart + 2 * (k // 2)]
+        first, second = deciding_total(self, lists, 0), deciding_total(self, lists, 1)
         store(votes_out, where_less(first, second, one, zero))
         store(votes_out + stride, where_less(first, second, zero, one))
         first, second = nearer(first, second), farther(first, second)
@@ -174,34 +185,7 @@ cdef void settle(Work* self, const vec* lists, float* votes_out, float* limits_o
     store(limits_out, verdict)
 
 
-cdef void filter_tile(Metric metric, Work* self, Py_ssize_t tile, int n_subsets) noexcept nogil:
-    cdef Py_ssize_t n_classes = self.table.n_classes, apart = 2 * self.length
-    cdef Py_ssize_t lists_stride = (n_classes + 1) * apart, stride = self.tally.stride
-    cdef Py_ssize_t block, n_rows, row, c, s, i
-    cdef Panels panels = self.panels
-    panels.test += tile
-    for i in range(n_subsets * lists_stride):
-        self.lists[i] = splat(INFINITY)
-    for c in range(n_classes + 1):
-        block = self.class_starts[c]
-        while block < self.class_starts[c + 1]:
-            n_rows = min(<Py_ssize_t>BLOCK, self.class_starts[c + 1] - block)
-            for row in range(n_rows):
-                store(self.totals + row * TILE, splat(self.starts[block + row]))
-                store(self.totals + row * TILE + LANES, splat(self.starts[block + row]))
-            panels.train, panels.first_place = self.panels.train + block, block
-            filter_block(
-                metric, &self.sharing, &panels, n_rows, self.totals, self.lists + c * apart,
-                lists_stride, self.length,
-            )
-            block += n_rows
-    for s in range(n_subsets):
-        for i in range(2):
-            settle(
-                self, self.lists + s * lists_stride + i,
-                self.votes + s * self.n_votes * stride + tile + i * LANES,
-                self.limits + s * stride + tile + i * LANES,
-            )
+include "knn_tiles.pxi"
 
 
 cdef inline double mean_of_places(const Work* self, const float* totals) noexcept nogil:
@@ -260,9 +244,10 @@ cdef void finish_fold(
 cdef void score_chunk(
     Metric metric, Work* self, const int* subsets, int n_subsets, Py_ssize_t width
 ) noexcept nogil:
-    cdef Py_ssize_t tile, s
+    cdef Py_ssize_t row, n_rows, count, s
     cdef int fold
-    share(&self.sharing, subsets, n_subsets, width)
+    cdef bint by_products
+    bound_rounding(self, width)
     memset(self.states, 0, n_subsets * self.tally.state_size * sizeof(double))
     for fold in range(self.tally.n_folds):
         enter_fold(self, fold)
@@ -271,20 +256,30 @@ cdef void score_chunk(
             if rows_look_alike(self, fold):
                 self.states[0] = NAN
                 return
-        for tile in range((fold_size(&self.tally, fold) + TILE - 1) // TILE):
-            filter_tile(metric, self, tile * TILE, n_subsets)
+        by_products = self.by_products and products_will_do(self, fold, n_subsets)
+        row, n_rows = 0, fold_size(&self.tally, fold)
+        while row < n_rows:
+            count = min(self.n_tiles * TILE, n_rows - row)
+            if by_products:
+                filter_tiles(Angular(2), self, row, count, n_subsets)
+            else:
+                filter_tiles(metric, self, row, count, n_subsets)
+            row += count
         for s in range(n_subsets):
             finish_fold(
                 metric, self, fold, s, subsets + s * width, subset_size(subsets + s * width, width)
             )
 
 
-cdef void bound_rounding(Work* self, Py_ssize_t width) noexcept:
-    """Set the margins of `widen`.
+cdef void bound_rounding(Work* self, Py_ssize_t width) noexcept nogil:
+    """Set the margins of `widen`, for the chunk's steps.
 
     A total is the p-th power of a length r. Rounding the coordinates moves r by e, at most a few
     ulps of r and of the test row's own length, and for any t > 0,
     (r + e)^p <= (1 + t)^(p - 1) r^p + (1 + 1 / t)^(p - 1) e^p. For p <= 1, both factors are 1.
+
+    From dot products, a total t is off by `summing` times the two rows' squared lengths, which
+    come to at most 3 o + 2 t. Of two totals, each may be off.
     """
     cdef int code = self.exact.code
     cdef double p = 2, ulp = 2.0 ** -23, t = 2e-5
@@ -293,52 +288,53 @@ cdef void bound_rounding(Work* self, Py_ssize_t width) noexcept:
     elif code == distances.MINKOWSKI:
         p = self.exact.p
     cdef double moved = pow(4 * ulp, p), excess = max(p - 1, 0)
-    cdef double summing = ulp * (width + 8 * p + 8) + 1e-4 * (code == distances.MINKOWSKI)
-    self.stretch = <float>(pow(1 + t, excess) * (1 + summing + 4 * moved))
+    cdef double depth = max(self.sharing.depth, min(width, PIECE + width // PIECE) + 1)
+    cdef double summing = ulp * (depth + 8 * p + 8) + 1e-4 * (code == distances.MINKOWSKI)
+    cdef double cancelling = 2 * summing if self.by_products else 0
     cdef double reach = 8 * ulp * pow(4 * ulp * (1 + 1 / t), excess) if p > 1 else 4 * moved
-    self.reach = <float>max(reach, 1e-37)
+    cdef double places = pow(1 + (self.panels.place_mask + 2) * ulp, 2)
+    if not self.panels.place_mask:
+        places = 1
+    self.stretch = <float>(places * pow(1 + t, excess) * (1 + summing + 4 * moved + 2 * cancelling))
+    self.reach = <float>(places * max(reach + 3 * cancelling, 1e-37))
     self.weight_power = <float>(-1 if code in (distances.COSINE, distances.CORRELATION) else -1 / p)
-    self.floor = <float>(width * pow(1e-36, min(p, 1)))
+    self.floor = <float>(2 * width * pow(1e-36, min(p, 1)))
 
 
 cdef int work_open(
-    Work* self, table, scoring, int chunk, Py_ssize_t width, Arena arena
+    Work* self, table, scoring, int chunk, Py_ssize_t width, bint standardised, Arena arena
 ) except -1:
     table_open(&self.table, table)
     tally_open(&self.tally, scoring, arena)
     cdef Py_ssize_t n_classes = self.table.n_classes, stride = self.tally.stride
     cdef Py_ssize_t n_slots = min(self.table.n_columns, chunk * width)
     cdef Py_ssize_t n_rows = self.table.largest_training_set + (n_classes + 2) * ROWS
-    # Both panels get an odd number of cache lines a column, which spreads them over the cache.
-    n_rows = (n_rows + 63) // 64 * 64 + 16
-    exact_allocate(&self.exact, n_rows, stride, width, arena)
+    n_rows = (n_rows + 63) // 64 * 64
+    exact_allocate(&self.exact, n_rows + 16, stride, width, arena)
     sharing_allocate(&self.sharing, self.table.n_columns, n_slots, chunk * width, arena)
-    bound_rounding(self, width)
     self.k = self.exact.k
     cdef bint needs_shares = self.tally.formula >= ROC_AUC or self.exact.by_distance
     self.by_majority = n_classes == 2 and not needs_shares
     self.length = list_length(self.k // 2 + 1 if self.by_majority else self.k)
     self.n_votes = n_classes
-    cdef float coarseness
     # Weights need every digit of the distances, which leaves every row in doubt.
     if self.exact.targets != NULL and not needs_shares and self.k <= 32 and n_rows < 1 << 20:
         self.panels.place_mask = (1 << (<object>n_rows).bit_length()) - 1
         self.length, self.n_votes = max(6, self.k + 1), self.k
-        coarseness = <float>pow(1 + (self.panels.place_mask + 2) * 2.0 ** -23, 2)
-        self.stretch *= coarseness
-        self.reach *= coarseness
-        self.floor *= 2
 
-    self.panels.train_stride = n_rows
-    self.panels.test_stride = stride + 16
-    self.panels.train = <float*>arena.take((n_slots + 1) * n_rows, sizeof(float))
-    self.panels.test = <float*>arena.take((n_slots + 1) * (stride + 16), sizeof(float))
-    self.class_starts = <Py_ssize_t*>arena.take(n_classes + 2, sizeof(Py_ssize_t))
-    self.starts = <float*>arena.take(n_rows, sizeof(float))
-    self.totals = <float*>arena.take(DEEPEST * BLOCK * TILE, sizeof(float))
+    # An odd number of cache lines a column spreads them over the cache.
+    cdef Py_ssize_t line = (n_rows + stride + 63) // 64 * 64 + 16
+    self.n_tiles = 1 if width < MANY else MOST_TILES
+    self.panels.stride = line
+    self.panels.train = <float*>arena.take((n_slots + 1 + chunk) * line, sizeof(float))
+    self.panels.test = self.panels.train + n_rows
+    self.class_starts = <Py_ssize_t*>arena.take(n_classes + 1, sizeof(Py_ssize_t))
+    self.starts = <float*>arena.take(line, sizeof(float))
+    self.by_products = standardised and width >= MANY and self.exact.code == distances.EUCLIDEAN
     if self.exact.code in (distances.COSINE, distances.CORRELATION):
         self.unit_rows = <double*>arena.take((width + 2) * max(n_rows, stride), sizeof(double))
-    self.lists = <vec*>arena.take(chunk * (n_classes + 1) * 2 * self.length, sizeof(vec))
+    cdef Py_ssize_t n_lists = self.n_tiles * chunk * (n_classes + 1)
+    self.lists = <vec*>arena.take(n_lists * 2 * self.length, sizeof(vec))
     self.merged = <vec*>arena.take(2 * self.k, sizeof(vec))
     self.votes = <float*>arena.take(chunk * self.n_votes * stride, sizeof(float))
     self.limits = <float*>arena.take(chunk * stride, sizeof(float))
@@ -347,10 +343,18 @@ cdef int work_open(
     return 0
 
 
+cdef int allocate_totals(Work* self, Arena arena) except -1:
+    self.n_totals = max(self.sharing.n_totals, 2 * self.n_totals)
+    self.totals = <float*>arena.take(self.n_totals * BLOCK * TILE, sizeof(float))
+    if self.by_products:
+        self.length_totals = <float*>arena.take(self.n_totals * self.panels.stride, sizeof(float))
+    return 0
+
+
 def score(
     table, scoring, const int[:, ::1] batch, int code, double p, int k, bint by_distance,
-    const int[:, ::1] ranks, const double[:, ::1] centres, const double[:, ::1] scales,
-    errors=None,
+    bint standardised, const int[:, ::1] ranks, const double[:, ::1] centres,
+    const double[:, ::1] scales, errors=None,
 ):
     """Return the score of each subset: NaN where an angular distance cannot tell rows apart.
 
@@ -375,7 +379,7 @@ def score(
         targets = np.rint(values / step) * step
         work.exact.targets = &targets[0]
         losses_open(&work.losses, errors)
-    work_open(&work, table, scoring, chunk, width, arena)
+    work_open(&work, table, scoring, chunk, width, standardised, arena)
     scores = np.empty(batch.shape[0])
     cdef double[::1] scores_out = scores
     cdef const int* subsets
@@ -383,6 +387,10 @@ def score(
         while first < batch.shape[0]:
             n_subsets = min(chunk, batch.shape[0] - first)
             subsets = &batch[first, 0]
+            share(&work.sharing, subsets, n_subsets, width)
+            if work.sharing.n_totals > work.n_totals:
+                with gil:
+                    allocate_totals(&work, arena)
             if code == distances.MANHATTAN:
                 score_chunk(Manhattan(1), &work, subsets, n_subsets, width)
             elif code == distances.CHEBYSHEV:

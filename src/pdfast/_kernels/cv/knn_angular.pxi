@@ -38,13 +38,13 @@ cdef void project_fold(Work* self, int fold) noexcept nogil:
         project(
             self, fold, first_run(&self.table, fold, TRAIN, c),
             first_run(&self.table, fold, TRAIN, c + 1), counts[c],
-            self.panels.train + self.class_starts[c], self.panels.train_stride,
+            self.panels.train + self.class_starts[c], self.panels.stride,
             self.starts + self.class_starts[c],
         )
     project(
         self, fold, first_run(&self.table, fold, TEST, 0),
         first_run(&self.table, fold, TEST, n_classes), fold_size(&self.tally, fold),
-        self.panels.test, self.panels.test_stride, NULL,
+        self.panels.test, self.panels.stride, NULL,
     )
 
 
@@ -53,7 +53,7 @@ cdef bint rows_look_alike(const Work* self, int fold) noexcept nogil:
     cdef Py_ssize_t n_classes = self.table.n_classes, slot, c, row
     cdef const float* line
     for slot in range(self.sharing.n_slots):
-        line = self.panels.train + slot * self.panels.train_stride
+        line = self.panels.train + slot * self.panels.stride
         for c in range(n_classes):
             for row in range(self.table.train_counts[fold * n_classes + c]):
                 if line[self.class_starts[c] + row] != line[0]:

@@ -1,8 +1,14 @@
-/* Primitives that only the cross-validation kernels need. cv_lanes.pxd documents them. */
+/* Primitives that only the cross-validation kernels need. lanes.pxd and products.pxi document them. */
 #ifndef PDFAST_CV_LANES_H
 #define PDFAST_CV_LANES_H
 
 #include "simd.h"
+
+#ifdef X86_PREFIX
+#define cv_hold(v) __asm__("" : "+v"(v))
+#else
+#define cv_hold(v)
+#endif
 
 #if SIMD_BYTES >= 32
 #define AS_INTEGERS(operation, a, b) \

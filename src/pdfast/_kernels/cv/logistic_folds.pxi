@@ -6,8 +6,6 @@
 
 import numpy as np
 
-from libc.math cimport INFINITY
-
 from pdfast._kernels.common.arena cimport Arena
 from pdfast._kernels.cv.scoring cimport *
 
@@ -15,6 +13,7 @@ include "../common/cholesky.pxi"
 include "../common/logistic.pxi"
 include "folded_table.pxi"
 include "scoring.pxi"
+include "products.pxi"
 include "lbfgs.pxi"
 include "newton.pxi"
 
@@ -22,6 +21,7 @@ cdef enum:
     CHUNK = 64  # subsets that pass through a fold together, sharing the columns gathered for it
     NEWTON_SIZE = 12  # the largest subset for which Newton's method is the faster
     LARGEST_HESSIAN = 1000
+    MOST_ITERATIONS = 1000
 
 
 cdef struct Work:
@@ -33,10 +33,9 @@ cdef struct Work:
     const double* class_weights  # folds x classes
     Py_ssize_t hessian_size  # the largest subset whose Hessian is ever built
     double newton_tolerance
-    double lbfgs_tolerance
     Py_ssize_t n_coefs  # room for one subset's coefficients
     real* sign
-    real* weight
+    real* diagonal  # a guess at the inverse Hessian, up to a factor
     # By position in the subset.
     Py_ssize_t train_stride
     real* train
@@ -51,14 +50,15 @@ cdef void enter_fold(Work* self, int fold, Py_ssize_t width) noexcept nogil:
     cdef Py_ssize_t n_rows = 0, start = 0, line, row, c
     for c in range(n_classes):
         n_rows += counts[c]
-    n_rows = self.newton.n_rows = (n_rows + 4 * LANES - 1) // (4 * LANES) * (4 * LANES)
-    memset(self.weight, 0, n_rows * sizeof(real))
+    n_rows = (n_rows + 4 * LANES - 1) // (4 * LANES) * (4 * LANES)
+    self.newton.n_rows = self.lbfgs.n_rows = n_rows
+    memset(self.lbfgs.weight, 0, n_rows * sizeof(real))
     memset(self.lbfgs.targets, 0, n_lines * n_rows * sizeof(real))
     for c in range(n_classes):
         line = c - (n_classes - n_lines)
         for row in range(start, start + counts[c]):
             self.sign[row] = 1 if c else -1
-            self.weight[row] = <real>self.class_weights[fold * n_classes + c]
+            self.lbfgs.weight[row] = <real>self.class_weights[fold * n_classes + c]
             if line >= 0:
                 self.lbfgs.targets[line * n_rows + row] = 1
         start += counts[c]
@@ -82,6 +82,56 @@ cdef inline bint may_saturate(
     return not total < 100
 
 
+cdef void descend(Work* self, real* coef, bint with_hessian) noexcept nogil:
+    """Fit by L-BFGS.
+
+    `with_hessian` restarts from the true Hessian now and then, about as often as makes its cost
+    that of the iterations in between. Several lines share the mean of their own Hessians.
+    """
+    cdef Lbfgs* lbfgs = &self.lbfgs
+    cdef Matrix matrix = Matrix(self.newton.columns, self.newton.n_columns, self.newton.n_rows)
+    cdef Py_ssize_t n_columns = matrix.n_columns, restart = 2 + n_columns // 16, iteration, j
+    cdef real factor = 1, descent
+    cdef real* line
+    cdef bint factored = False
+    memcpy(lbfgs.ridge, self.newton.ridge, n_columns * sizeof(real))
+    multiply(matrix, lbfgs.n_lines, coef, lbfgs.margins)
+    lbfgs_start(lbfgs, n_columns)
+    for j in range(lbfgs.length):
+        self.diagonal[j] = 1 / (lbfgs.ridge[j] + <real>0.1 * matrix.n_rows)
+    for iteration in range(MOST_ITERATIONS):
+        correlate(matrix, lbfgs.n_lines, lbfgs.residuals, lbfgs.gradient)
+        add_ridge(lbfgs, coef)
+        if iteration:
+            factor = remember(lbfgs)
+            if not factor > 0:
+                return
+        if with_hessian and iteration == restart:
+            build_hessian(&self.newton)
+            factor_hessian(&self.newton)
+            factored, lbfgs.n_steps = True, 0
+            restart += (12 + n_columns // 10) * lbfgs.n_lines
+        unwind(lbfgs)
+        if factored:
+            for j in range(lbfgs.n_lines):
+                line = lbfgs.direction + j * n_columns
+                cholesky_solve(&self.newton.cholesky, line, self.newton.step)
+                memcpy(line, self.newton.step, n_columns * sizeof(real))
+        else:
+            if iteration:
+                factor /= weighted_dot(
+                    last_change(lbfgs), last_change(lbfgs), self.diagonal, lbfgs.length
+                )
+            for j in range(lbfgs.length):
+                lbfgs.direction[j] *= factor * self.diagonal[j]
+        descent = rewind(lbfgs)
+        if not descent < -least_descent(self.table.largest_training_set):
+            return
+        multiply(matrix, lbfgs.n_lines, lbfgs.direction, lbfgs.slopes)
+        if not advance(lbfgs, coef, descent):
+            return
+
+
 cdef void fit(Work* self, int fold, const int* subset, int size, real* coef) noexcept nogil:
     cdef Py_ssize_t j
     for j in range(size):
@@ -94,7 +144,7 @@ cdef void fit(Work* self, int fold, const int* subset, int size, real* coef) noe
     if fold and may_saturate(self, fold - 1, subset, coef):
         memset(coef, 0, self.n_coefs * sizeof(real))
     if size > min(NEWTON_SIZE, self.hessian_size) or self.lbfgs.n_lines > 1:
-        descend(&self.lbfgs, coef, self.lbfgs_tolerance, size <= self.hessian_size)
+        descend(self, coef, size <= self.hessian_size)
         return
     memcpy(self.newton.coef, coef, (size + 1) * sizeof(real))
     if not minimise_few(&self.newton, self.newton_tolerance):
@@ -131,18 +181,18 @@ cdef int work_open(Work* self, table, scoring, Py_ssize_t width, Arena arena) ex
     tally_open(&self.tally, scoring, arena)
     self.hessian_size = min(self.table.largest_training_set, <Py_ssize_t>LARGEST_HESSIAN)
     self.newton_tolerance = 2e-5 if sizeof(real) == 4 else 1e-10
-    self.lbfgs_tolerance = self.table.largest_training_set * (1e-13 if sizeof(real) == 4 else 1e-19)
 
     cdef Py_ssize_t n_lines = 1 if self.table.n_classes == 2 else self.table.n_classes, j
     cdef Py_ssize_t n_rows = (self.table.largest_training_set + 63) // 64 * 64
-    self.n_coefs = (n_lines * (width + 1) + 47) // 16 * 16
+    self.n_coefs = (n_lines * (width + 1) + 63) // 32 * 32
     logistic_allocate(&self.newton, n_rows, min(width, self.hessian_size) + 1, arena)
-    lbfgs_allocate(&self.lbfgs, &self.newton, n_lines, self.n_coefs, arena)
+    lbfgs_allocate(&self.lbfgs, n_rows, n_lines, self.n_coefs, MOST_MEMORY, 0.1, arena)
+    self.diagonal = <real*>arena.take(self.n_coefs, sizeof(real))
     # L-BFGS takes more columns than the Hessian has room for.
     self.newton.columns = <const real**>arena.take(width + 1, sizeof(real*))
     self.newton.ridge = <real*>arena.take(width + 16, sizeof(real))
     self.newton.sign = self.sign = <real*>arena.take(n_rows, sizeof(real))
-    self.newton.weight = self.weight = <real*>arena.take(n_rows, sizeof(real))
+    self.newton.weight, self.newton.variance = self.lbfgs.weight, self.lbfgs.variance
     self.train_stride = n_rows + 16  # off a power of two, where columns would share cache sets
     self.train = <real*>arena.take((width + 1) * self.train_stride, sizeof(real))
     self.test = <double*>arena.take(width * self.tally.stride, sizeof(double))

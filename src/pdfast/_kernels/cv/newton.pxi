@@ -1,28 +1,10 @@
 # Newton's method for a handful of columns, where the general routine of logistic.pxi spends most of
 # its time on overhead. One pass sums the gradient and the Hessian in registers. It takes full steps
 # and never computes the loss, so it gives up as soon as a step fails to make progress.
-
-# The size of a tag is the number of coefficients, so that every loop over them unrolls.
-cdef struct Two:
-    char coefs[2]
-cdef struct Three:
-    char coefs[3]
-cdef struct Four:
-    char coefs[4]
-cdef struct Five:
-    char coefs[5]
-cdef struct Six:
-    char coefs[6]
-
-ctypedef fused Few:
-    Two
-    Three
-    Four
-    Five
-    Six
+# A tag from counts.pxi gives the number of coefficients.
 
 
-cdef void set_odds(Logistic* self, Few* tag) noexcept nogil:
+cdef void set_odds(Logistic* self, Count* tag) noexcept nogil:
     """Set `miss` to each row's odds of the wrong class. Short loops keep more rows in flight."""
     cdef const real* columns[6]
     cdef vec coef[6]
@@ -31,20 +13,20 @@ cdef void set_odds(Logistic* self, Few* tag) noexcept nogil:
     cdef real* odds = self.miss
     cdef Py_ssize_t n_vectors = self.n_rows // LANES, row, v
     cdef size_t i
-    for i in range(sizeof(Few)):
+    for i in range(sizeof(Count)):
         columns[i] = self.columns[i]
         coef[i] = splat(self.coef[i])
     for v in range(n_vectors):
         row = v * LANES
         linear = coef[0]
-        for i in range(1, sizeof(Few)):
+        for i in range(1, sizeof(Count)):
             linear += coef[i] * load(columns[i] + row)
         store(odds + row, vmin(vmax(-load(sign + row) * linear, -limit), limit))
     for v in range(n_vectors):
         store(odds + v * LANES, vexp(load(odds + v * LANES)))
 
 
-cdef void sum_derivatives(Logistic* self, Few* tag) noexcept nogil:
+cdef void sum_derivatives(Logistic* self, Count* tag) noexcept nogil:
     """Set `descent` and `hessian` at `coef`."""
     cdef vec descent[6]
     cdef vec hessian[6][6]
@@ -53,28 +35,28 @@ cdef void sum_derivatives(Logistic* self, Few* tag) noexcept nogil:
     cdef Py_ssize_t row = 0
     cdef size_t i, j
     set_odds(self, tag)
-    for i in range(sizeof(Few)):
+    for i in range(sizeof(Count)):
         descent[i] = splat(0)
-        for j in range(sizeof(Few)):
+        for j in range(sizeof(Count)):
             hessian[i][j] = splat(0)
     z[0] = splat(1)
     while row < self.n_rows:
-        for i in range(1, sizeof(Few)):
+        for i in range(1, sizeof(Count)):
             z[i] = load(self.columns[i] + row)
         hit = splat(1) / (splat(1) + load(self.miss + row))
         miss = load(self.weight + row) * load(self.miss + row) * hit
         variance = miss * hit
         residual = miss * load(self.sign + row)
-        for i in range(sizeof(Few)):
+        for i in range(sizeof(Count)):
             descent[i] += residual * z[i]
             scaled = variance * z[i]
-            for j in range(sizeof(Few)):
+            for j in range(sizeof(Count)):
                 if j >= i:
                     hessian[i][j] += scaled * z[j]
         row += LANES
-    for i in range(sizeof(Few)):
+    for i in range(sizeof(Count)):
         self.descent[i] = lane_sum(descent[i])
-        for j in range(sizeof(Few)):
+        for j in range(sizeof(Count)):
             if j >= i:
                 self.hessian[i * self.cholesky.stride + j] = lane_sum(hessian[i][j])
 

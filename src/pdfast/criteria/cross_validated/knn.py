@@ -90,8 +90,8 @@ class _NeighboursScorer(Scorer):
         self.budget = budget_for(300_000, pairs * (1 if n_classes == 2 else 3 + n_classes / 4), 2e6)
 
     def score(self, batch: Batch) -> NDArray[np.float64]:
-        scores, (_, distance, k, by_distance) = np.empty(len(batch)), self._model
-        settings = distance.code, distance.p, k, by_distance, self._ranks
+        scores, (scaling, distance, k, by_distance) = np.empty(len(batch)), self._model
+        settings = distance.code, distance.p, k, by_distance, scaling.with_std, self._ranks
         sizes = (batch >= 0).sum(axis=1)
         for alone in set((sizes == 1).tolist()):
             chosen = (sizes == 1) == alone

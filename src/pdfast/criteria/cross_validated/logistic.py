@@ -1,22 +1,28 @@
 """Logistic regression in native code."""
 
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pdfast._base.folds import Fold
-from pdfast._kernels.cv import logistic32, logistic64
+from pdfast._kernels.cv import logistic32, logistic64, logistic_wide
 from pdfast._kernels.cv.folded_table import FoldedTable, Scaling, filled
 from pdfast._kernels.cv.scoring_weights import Formula, Scoring
-from pdfast.criteria.base import Scorer
+from pdfast._kernels.cv.shared_table import SharedTable
+from pdfast.criteria.base import Batch, Scorer
 from pdfast.criteria.cross_validated.kernel import KernelScorer, budget_for, training_rows
 from pdfast.criteria.problem import Problem
 
 _FLOAT32_CONDITION = 2e5
 """Training rows over ridge, which bounds the Hessian's condition, up to which float32 will do."""
+WIDE_FOR_LABELS, WIDE_FOR_RANKS = 64, 200
+"""From this many columns, folds are quicker to fit together than by their own Hessians."""
+_WEAK_RIDGE = 0.2
+
+_Floats = NDArray[np.float64]
 
 
 class Logistic(NamedTuple):
@@ -39,16 +45,56 @@ class Logistic(NamedTuple):
         firm = table.largest_training_set / ridges.min() <= _FLOAT32_CONDITION
         if not firm:
             table = replace(table, centres=_among_the_rows(table, problem.X))
-        # The log loss shows every digit of the fit. The other scorings see signs and order.
-        kernel = logistic32 if firm and scoring.formula != Formula.LOG_LOSS else logistic64
         weights = weights if self.balanced else np.ones_like(weights)
         n_classes = len(problem.classes)
         work = training_rows(folds) * (1 if n_classes == 2 else 2 * n_classes)
         budget = budget_for(300_000, work, 15_000)
-        return KernelScorer(partial(kernel.score, table, scoring, ridges, weights), budget)
+        # The log loss shows every digit of the fit. The other scorings see signs and order.
+        if firm and scoring.formula != Formula.LOG_LOSS:
+            return _Float32Scorer(table, folds, (scoring, ridges, weights), budget)
+        return KernelScorer(partial(logistic64.score, table, scoring, ridges, weights), budget)
 
 
-def _among_the_rows(table: FoldedTable, X: NDArray[np.float64]) -> NDArray[np.float64]:
+class _Float32Scorer(Scorer):
+    def __init__(
+        self,
+        table: FoldedTable,
+        folds: list[Fold],
+        settings: tuple[Scoring, _Floats, _Floats],
+        budget: int,
+    ) -> None:
+        self._table, self._folds, self._settings, self.budget = table, folds, settings, budget
+        scoring, ridges, _ = settings
+        self._wide = WIDE_FOR_LABELS if scoring.needs_labels_only else WIDE_FOR_RANKS
+        if ridges.min() < _WEAK_RIDGE:
+            self._wide = max(self._wide, table.largest_training_set)
+
+    @cached_property
+    def _shared(self) -> SharedTable:
+        """Sketch the Hessians from a fit of all columns. That changes only the speed."""
+        table, (scoring, ridges, weights) = self._table, self._settings
+        shared = SharedTable.lay_out(table, self._folds)
+        variances = np.zeros((len(self._folds), shared.cells.shape[1]), dtype=np.float32)
+        every = np.arange(len(table.columns), dtype=np.int32)[None]
+        logistic_wide.score(table, shared, scoring, 4 * ridges, weights, every, variances)
+        return shared.sketched(table, self._folds, variances)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_shared"}
+
+    def score(self, batch: Batch) -> _Floats:
+        table, settings = self._table, self._settings
+        if batch.shape[1] < self._wide or not (wide := batch[:, self._wide - 1] >= 0).any():
+            return logistic32.score(table, *settings, batch)
+        wide &= self._shared.fits[batch].all(axis=1)
+        scores = np.full(len(batch), np.nan)
+        scores[wide] = logistic_wide.score(table, self._shared, *settings, batch[wide])
+        if (rest := np.isnan(scores)).any():
+            scores[rest] = logistic32.score(table, *settings, batch[rest])
+        return scores
+
+
+def _among_the_rows(table: FoldedTable, X: _Floats) -> _Floats:
     """Return centres that no outlier has dragged off, which would alias columns to the intercept.
 
     The intercept has no ridge, so a centre changes the rounding alone, and never the model.
