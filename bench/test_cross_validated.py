@@ -35,7 +35,7 @@ VARIANTS = {
     },
     "knn_weighted": (scaled(KNeighborsClassifier(weights="distance")), SCORING),
     "naive_bayes_unscaled": (GaussianNB(), SCORING),
-    **{f"{name}_auc": (model, "roc_auc") for name, model in MODELS.items()},
+    **{f"{name}_auc": (MODELS[name], "roc_auc") for name in ("logistic", "knn")},
     "logistic_log_loss": (MODELS["logistic"], "neg_log_loss"),
 }
 
@@ -80,6 +80,11 @@ def test_cv_triples(race, istanbul, name, n_columns, floor, goal):
     race_triples(race, istanbul, MODELS[name], SCORING, n_columns, floor=floor, goal=goal)
 
 
+@pytest.mark.floors
+def test_cv_naive_bayes_triples_by_auc(race, istanbul):
+    race_triples(race, istanbul, MODELS["naive_bayes"], "roc_auc", 150, floor=10_000, goal=50_000)
+
+
 @pytest.mark.parametrize("name", VARIANTS)
 def test_cv_triples_variant(race, istanbul, name):
     race_triples(race, istanbul, *VARIANTS[name], 100 if name == "naive_bayes_unscaled" else 30)
@@ -118,7 +123,12 @@ def test_cv_50_unrelated_subsets_of_350_columns(race, istanbul, name):
 
 
 @pytest.mark.parametrize(
-    ("name", "floor", "goal"), [("knn", 10, 30), ("naive_bayes", 50, 200), ("logistic", 1, None)]
+    ("name", "floor", "goal"),
+    [
+        pytest.param("logistic", 20, 60, marks=pytest.mark.floors),
+        pytest.param("knn", 30, 100, marks=pytest.mark.floors),
+        ("naive_bayes", 50, 200),
+    ],
 )
 def test_genetic_50_by_40(race, istanbul, name, floor, goal):
     """sklearn-genetic spends this run on about 950 cross-validations of 300 columns."""
@@ -133,7 +143,8 @@ def test_genetic_50_by_40(race, istanbul, name, floor, goal):
         {"950 cross_val_score": 950 * each},
         floor=floor,
         goal=goal,
-        rounds=2,
+        rounds=3,
+        memory=False,
     )
 
 

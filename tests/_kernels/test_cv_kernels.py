@@ -16,10 +16,12 @@ from sklearn.preprocessing import StandardScaler
 
 from pdfast import KNNClassifier
 from pdfast._base.folds import make_folds
+from pdfast._kernels.cv import naive_bayes
 from pdfast._kernels.cv.moments import moments
 from pdfast._kernels.cv.scoring_weights import Scoring
 from pdfast._kernels.knn.distance_metrics import METRICS
 from pdfast.criteria.base import to_batch
+from pdfast.criteria.cross_validated import logistic
 from tests.criteria.cv_helpers import (
     SCORINGS,
     assert_matches,
@@ -117,6 +119,67 @@ def test_logistic_with_more_columns_than_rows_matches_its_twin():
     assert_twins(converged_logistic(), logistic_twin, X, y, random_subsets(70, [29, 31, 70]))
 
 
+@pytest.mark.parametrize(
+    ("n_classes", "n_folds", "table"),
+    [(2, 5, "plain"), (2, 13, "gaps"), (2, 3, "outliers"), (3, 3, "gaps"), (7, 2, "plain")],
+)
+@pytest.mark.parametrize("scoring", ["balanced_accuracy", "roc_auc"])
+def test_logistic_folds_fitted_together_score_as_in_float64(
+    monkeypatch, n_classes, n_folds, table, scoring
+):
+    X, y = make_table(130, 80, n_classes)
+    rng = np.random.default_rng(0)
+    X = X[:, :1] + X / 4 + 3 * rng.normal(size=X.shape)
+    if table == "gaps":
+        X[rng.random(X.shape) < 0.1] = np.nan
+    if table == "outliers":
+        X[0, :3], X[:, 3], X[1:, 4], X[2, 79] = 9999, 0.1, 0, 1e30
+    subsets = [(0, 1, 2, 3, 4), *random_subsets(79, [1, 15, 16, 31, 32, 70]), tuple(range(80))]
+    model = scaled(converged_logistic(class_weight="balanced"))
+    monkeypatch.setattr(logistic, "WIDE_FOR_LABELS", 1)
+    monkeypatch.setattr(logistic, "WIDE_FOR_RANKS", 1)
+    together = scores(model, X, y, subsets, cv=n_folds, scoring=scoring)
+    monkeypatch.setattr(logistic, "_FLOAT32_CONDITION", 0)
+    apart = scores(model, X, y, subsets, cv=n_folds, scoring=scoring)
+    np.testing.assert_allclose(together, apart, rtol=0, atol=1e-12)
+
+
+def test_wide_logistic_matches_scikit_learn():
+    X, y = make_table(100, 220)
+    X += 10 * np.random.default_rng(0).normal(size=X.shape)
+    subsets, scorings = random_subsets(220, [64, 200]), ["accuracy", "roc_auc"]
+    assert_matches(scaled(converged_logistic()), X, y, subsets, scorings, cv=2)
+
+
+@pytest.mark.parametrize("table", ["plain", "discrete", "saturating"])
+def test_naive_bayes_auc_from_sums_is_that_of_float64(table):
+    X, y = make_table(400, 14)
+    if table == "discrete":
+        X = np.rint(X)
+    if table == "saturating":
+        X[y == 1, :7] *= 6
+        X[y == 0, 7:] *= 12
+        X[::17] *= 3
+    batch = to_batch([s for size in (1, 3, 13) for s in itertools.combinations(range(14), size)])
+    scorer = prepare("naive_bayes", X, y, scoring="roc_auc", cv=2).fits
+    in_float64 = naive_bayes.score(*scorer._kernel.args[1:], batch)
+    np.testing.assert_array_equal(scorer.score(batch), in_float64)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "chebyshev"])
+@pytest.mark.parametrize(("n_classes", "flip"), [(2, False), (2, True), (3, False)])
+def test_knn_on_related_wide_subsets_matches_its_twin(metric, n_classes, flip):
+    X, y = make_table(480, 130, n_classes)
+    rng = np.random.default_rng(0)
+    X = X + 8 * rng.normal(size=X.shape)
+    X[5, 7], X[100:120] = 1e9, X[:20] + 1e-4 * rng.normal(size=(20, 130))
+    genes = (rng.random(130) < 0.8) ^ (rng.random((8, 130)) < 0.15)
+    subsets = [tuple(np.flatnonzero(row)) for row in genes]
+    subsets += [subsets[0], subsets[0][:30], (0, 1)]
+    model, y = KNNClassifier(4, metric=metric), 1 - y if flip else y
+    assert_twins(model, knn_twin(4, metric), X, y, subsets)
+
+
 @pytest.mark.parametrize("metric", sorted(set(METRICS) - {"hamming"}))
 @pytest.mark.parametrize(
     ("n_classes", "k", "weights"),
@@ -183,7 +246,7 @@ def test_a_score_does_not_depend_on_its_batch(estimator, scoring):
     X, y = make_table(90, 70)
     subsets = [s for size in (1, 2, 3, 4) for s in itertools.combinations(range(7), size)]
     subsets += [tuple(range(size)) for size in (22, 23, 24, 25, 26, 30, 24, 70, 3)]
-    subsets += random_subsets(70, [35] * 9)
+    subsets += random_subsets(70, [35] * 9 + [66] * 2)
     scorer = prepare(estimator, X, y, scoring=scoring)
     alone = [scorer.score(to_batch([subset]))[0] for subset in subsets]
     np.testing.assert_array_equal(scorer.score(to_batch(subsets)), alone)

@@ -5,9 +5,11 @@ scoring*           Every scoring is a weighted sum over folds and classes, or a 
 errors*            Likewise for a continuous target: a weighted sum of the folds' losses.
 linear             Linear and ridge regression from each fold's Gram matrices.
 logistic_folds     Newton's method for a few columns (newton.pxi), else L-BFGS (lbfgs.pxi).
+logistic_wide      Many columns: folds step together (products.pxi) over one copy (shared_table.py),
+                   under a low-rank preconditioner (sketch.pxi), until their labels are settled.
 naive_bayes        A term per column, fitted once and then only added.
-knn                A float32 filter (knn_filter.pxi) settles most votes, and float64 the rest
-                   (knn_exact.pxi). Subsets share the sums of their common columns (sharing.pxi).
+knn                A float32 filter (knn_filter.pxi, knn_tiles.pxi) settles most votes, and float64
+                   the rest (knn_exact.pxi). Subsets share their common columns' sums (sharing.pxi).
 
 A subset's score never depends on its batch, so threads and workers all give one ranking.
 

@@ -1,7 +1,7 @@
 # The float32 filter of knn.pyx: distance totals for a tile of test rows, a row a lane, and the
 # smallest few totals of each class, kept in order without a branch.
 
-from pdfast._kernels.cv.lanes cimport farther, nearer
+from pdfast._kernels.cv.lanes cimport farther, hold, nearer
 
 cdef extern from * nogil:
     """
@@ -157,8 +157,10 @@ cdef void rank_in_registers(
     cdef bint placed = sizeof(Short) == 6
     for i in range(2 * sizeof(Short)):
         held[i] = smallest[i]
+        hold(held[i])
     rank_rows(metric, train, test, n_rows, totals, held, sizeof(Short), placed, mask, place)
     for i in range(2 * sizeof(Short)):
+        hold(held[i])
         smallest[i] = held[i]
 
 

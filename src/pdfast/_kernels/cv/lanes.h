@@ -1,4 +1,4 @@
-/* Primitives that only the cross-validation kernels need. lanes.pxd and products.pxi document them. */
+/* Primitives that only the cross-validation kernels need. Their Cython declarations document them. */
 #ifndef PDFAST_CV_LANES_H
 #define PDFAST_CV_LANES_H
 
@@ -8,6 +8,12 @@
 #define cv_hold(v) __asm__("" : "+v"(v))
 #else
 #define cv_hold(v)
+#endif
+
+#if SIMD_BYTES
+#define cv_count_less(counts, a, b) ((counts) - (__typeof__(counts))((a) < (b)))
+#else
+#define cv_count_less(counts, a, b) ((counts) + ((a) < (b)))
 #endif
 
 #if SIMD_BYTES >= 32

@@ -5,3 +5,4 @@ cdef extern from "lanes.h" nogil:
     # compare twice as many integers a cycle.
     vec nearer "cv_nearer"(vec a, vec b)
     vec farther "cv_farther"(vec a, vec b)
+    void hold "cv_hold"(vec v)  # in a register

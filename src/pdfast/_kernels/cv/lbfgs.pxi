@@ -1,4 +1,4 @@
-# The steps of L-BFGS for ridge logistic regression, for the fits that Newton's method does not suit:
+# The steps of L-BFGS for ridge logistic regression, for fits that Newton's method does not suit:
 # many columns, or more than two classes. Needs simd32 or simd64, and Arena.
 #
 # Coefficients come as a line per class, under a softmax. Two classes have one line, for class 1.

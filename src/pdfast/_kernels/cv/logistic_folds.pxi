@@ -172,7 +172,7 @@ cdef void predict(Work* self, int fold, int size, const real* coef) noexcept nog
             row += f64.LANES
         coef += size + 1
     if self.tally.formula >= ROC_AUC and not binary:
-        to_probabilities(&self.tally, fold, self.evidence)
+        to_probabilities(&self.tally, n_rows, self.evidence)
 
 
 cdef int work_open(Work* self, table, scoring, Py_ssize_t width, Arena arena) except -1:

@@ -124,6 +124,7 @@ cdef void set_slopes(Work* self, bint of_coef) noexcept nogil:
     """Multiply each running fit's standardised columns by its direction, or its coefficients."""
     cdef Py_ssize_t size = self.matrix.n_columns, n_rows = self.matrix.n_rows, line, gap, i, j
     cdef real* raw = self.by_column
+    cdef const Py_ssize_t* gaps
     cdef const real* given
     cdef real* slopes
     cdef Fit* fit
@@ -141,7 +142,8 @@ cdef void set_slopes(Work* self, bint of_coef) noexcept nogil:
     for line in range(self.n_running * self.n_lines if self.table.fills else 0):
         fit, slopes = self.running[line // self.n_lines], self.slopes + line * n_rows
         for j in range(1, size):
-            for gap in range(self.first_gaps[self.columns[j]], self.first_gaps[self.columns[j] + 1]):
+            gaps = self.first_gaps + self.columns[j]
+            for gap in range(gaps[0], gaps[1]):
                 slopes[self.gap_rows[gap]] += self.by_column[line * size + j] * fit.shifts[j]
 
 
@@ -149,6 +151,7 @@ cdef void set_gradients(Work* self) noexcept nogil:
     cdef Py_ssize_t size = self.matrix.n_columns, n_rows = self.matrix.n_rows, line, gap, i, j
     cdef const real* residuals = self.residuals
     cdef real* raw = self.by_column
+    cdef const Py_ssize_t* gaps
     cdef real* gradient
     cdef Fit* fit
     cdef real total
@@ -162,10 +165,8 @@ cdef void set_gradients(Work* self) noexcept nogil:
         fit = self.running[i]
         for line in range(self.n_lines):
             for j in range(1, size if self.table.fills else 0):
-                total = 0
-                for gap in range(
-                    self.first_gaps[self.columns[j]], self.first_gaps[self.columns[j] + 1]
-                ):
+                total, gaps = 0, self.first_gaps + self.columns[j]
+                for gap in range(gaps[0], gaps[1]):
                     total += residuals[self.gap_rows[gap]]
                 raw[j] += total * fit.shifts[j]
             gradient, total = fit.lbfgs.gradient + line * size, raw[0]
@@ -273,7 +274,7 @@ cdef void add_fit(Work* self, const Fit* fit, double* state) noexcept nogil:
     for row in range(fit.lbfgs.n_rows if self.variances_out else 0):
         self.variances_out[fit.fold * self.stride + row] += fit.lbfgs.variance[row]
     if self.tally.formula == ROC_AUC and self.n_lines > 1:
-        to_probabilities(&self.tally, fit.fold, self.evidence)
+        to_probabilities(&self.tally, fold_size(&self.tally, fit.fold), self.evidence)
     add_fold(&self.tally, fit.fold, self.evidence, state)
 
 

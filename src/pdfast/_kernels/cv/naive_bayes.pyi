@@ -16,3 +16,10 @@ def score_log_odds(
 def score_sums(
     terms: NDArray[np.float32], scoring: Scoring, batch: NDArray[np.int32]
 ) -> NDArray[np.float64]: ...
+def score_ranks(
+    terms: NDArray[np.float32],
+    table: FoldedTable,
+    gaussians: Gaussians,
+    scoring: Scoring,
+    batch: NDArray[np.int32],
+) -> NDArray[np.float64]: ...

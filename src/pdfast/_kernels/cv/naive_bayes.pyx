@@ -3,7 +3,8 @@
 `score` serves every case, in float64. The labels of two classes need only the sign of each row's
 log-odds, which `score_log_odds` finds in float32. Behind a scaler, the smoothing is the same for
 every subset too, so the log-odds is a sum of one fixed term per column: `log_odds_terms` tabulates
-those, and `score_sums` only adds them.
+those, and `score_sums` only adds them. `score_ranks` takes AUC from the same sums, and leaves to
+float64 the pairs whose order rounding could change.
 """
 
 import numpy as np
@@ -12,7 +13,10 @@ from libc.math cimport INFINITY, M_PI, NAN
 from libc.stdint cimport uint64_t
 
 from pdfast._kernels.common.bits cimport count_bits
-from pdfast._kernels.common.simd32 cimport LANES, less_mask, load, splat, store, vec
+from pdfast._kernels.common.simd32 cimport (
+    LANES, less_mask, load, splat, store, vec, vmax, vmin, where_less,
+)
+from pdfast._kernels.cv cimport pairs32
 
 from pdfast._kernels.common.layout import aligned_zeros
 
@@ -21,99 +25,14 @@ from pdfast._kernels.cv.scoring cimport *
 
 include "folded_table.pxi"
 include "scoring.pxi"
+include "gaussians.pxi"
 
 cdef enum:
     WORD = 64  # rows whose predictions fill one integer
     IN_FLIGHT = 5  # vectors of log-odds summed side by side
-
-
-cdef struct Model:
-    # Each array has a line per column, with a cell per fold and class.
-    Py_ssize_t n_cells
-    double smoothing
-    const double* means
-    const double* variances
-    const double* spreads
-    const double* units
-    # Left by `fit`, with a line per column of the subset.
-    double* precisions
-    double* constants
-
-
-cdef int model_open(Model* self, gaussians, Py_ssize_t width, Arena arena) except -1:
-    cdef const double[:, ::1] means = gaussians.means, variances = gaussians.variances
-    cdef const double[:, ::1] spreads = gaussians.spreads, units = gaussians.units
-    self.n_cells = means.shape[1]
-    self.smoothing = gaussians.smoothing
-    self.means = &means[0, 0]
-    self.variances = &variances[0, 0]
-    self.spreads = &spreads[0, 0]
-    self.units = &units[0, 0]
-    self.precisions = <double*>arena.take(width * self.n_cells, sizeof(double))
-    self.constants = <double*>arena.take(self.n_cells, sizeof(double))
-    return 0
-
-
-cdef inline void fit(
-    Model* self, const int* subset, int size, const double* log_priors
-) noexcept nogil:
-    """Smooth the subset's variances, in every fold at once."""
-    cdef Py_ssize_t cell = 0, at, j
-    cdef f64.vec zero = f64.splat(0), floor, variance, logarithms
-    while cell < self.n_cells:
-        floor = zero
-        for j in range(size):
-            floor = f64.vmax(floor, f64.load(self.spreads + subset[j] * self.n_cells + cell))
-        # With constant columns alone, any variance leaves the priors to decide.
-        floor = f64.where_less(zero, floor, floor * f64.splat(self.smoothing), f64.splat(1))
-        logarithms = zero
-        for j in range(size):
-            at = subset[j] * self.n_cells + cell
-            variance = f64.load(self.variances + at) + floor
-            logarithms += f64.vlog(f64.splat(2 * M_PI) * variance)
-            f64.store(
-                self.precisions + j * self.n_cells + cell,
-                f64.load(self.units + at) / (variance + variance),
-            )
-        f64.store(self.constants + cell, f64.load(log_priors + cell) - f64.splat(0.5) * logarithms)
-        cell += f64.LANES
-
-
-cdef inline void predict(
-    const Model* self, const Folded* table, const int* subset, int size, int fold,
-    double* evidence, Py_ssize_t stride,
-) noexcept nogil:
-    """Write the joint log-likelihoods of the fold's test rows."""
-    cdef const Run* run = first_run(table, fold, TEST, 0)
-    cdef const Run* end = first_run(table, fold, TEST, table.n_classes)
-    cdef Py_ssize_t row, cell, c, j, i
-    cdef const double* x
-    cdef f64.vec mean, precision, fill, value, deviation, infinity = f64.splat(INFINITY)
-    cdef f64.vec totals[4]
-    cdef bint gaps = table.fills != NULL
-    while run < end:
-        for c in range(table.n_classes):
-            cell = fold * table.n_classes + c
-            row = 0
-            while row < run.length:
-                for i in range(4):
-                    totals[i] = f64.splat(self.constants[cell])
-                for j in range(size):
-                    x = table.columns + subset[j] * table.stride + run.start + row
-                    mean = f64.splat(self.means[subset[j] * self.n_cells + cell])
-                    precision = f64.splat(self.precisions[j * self.n_cells + cell])
-                    fill = f64.splat(filled(table, fold, subset[j], NAN) if gaps else 0)
-                    for i in range(4):
-                        value = f64.load(x + i * f64.LANES)
-                        if gaps:
-                            value = f64.where_less(value, infinity, value, fill)
-                        deviation = value - mean
-                        totals[i] -= deviation * deviation * precision
-                for i in range(4):
-                    f64.store(evidence + c * stride + row + i * f64.LANES, totals[i])
-                row += 4 * f64.LANES
-        evidence += run.length
-        run += 1
+    # Log-odds beyond which float64's probabilities may tie.
+    SURE = 18
+    HOPELESS = -690
 
 
 def score(table, gaussians, scoring, const int[:, ::1] batch):
@@ -139,15 +58,16 @@ def score(table, gaussians, scoring, const int[:, ::1] batch):
             memset(state, 0, tally.state_size * sizeof(double))
             for fold in range(tally.n_folds):
                 predict(&model, &rows, &batch[s, 0], size, fold, evidence, tally.stride)
-                if tally.formula >= ROC_AUC:
-                    to_probabilities(&tally, fold, evidence)
-                add_fold(&tally, fold, evidence, state)
+                add_likelihoods(&tally, fold, evidence, state)
             scores_out[s] = state[0]
     return scores
 
 
 def log_odds_terms(table, gaussians, scoring):
-    """Return a line per column and a last one for the priors, over the test rows of all folds."""
+    """Return a line per column and a last one for the priors, over the test rows of all folds.
+
+    For AUC, a line has a second half: the magnitudes on which each term's rounding depends.
+    """
     cdef Arena arena = Arena()
     cdef Folded rows
     cdef Model model
@@ -159,8 +79,9 @@ def log_odds_terms(table, gaussians, scoring):
     cdef const double* priors = &log_priors[0]
     cdef const double* no_priors = <double*>arena.take(model.n_cells, sizeof(double))
     cdef double* evidence = <double*>arena.take(2 * tally.stride, sizeof(double))
-    n_words = int(scoring.counts.sum()) // WORD + 1
-    terms = aligned_zeros((rows.n_columns + 1, n_words * WORD), np.float32)
+    cdef bint for_ranks = tally.formula == ROC_AUC
+    cdef Py_ssize_t half = (int(scoring.counts.sum()) // WORD + 1 + for_ranks) * WORD
+    terms = aligned_zeros((rows.n_columns + 1, (1 + for_ranks) * half), np.float32)
     cdef float[:, ::1] terms_out = terms
     cdef float* line
     cdef Py_ssize_t row, n_rows
@@ -176,6 +97,10 @@ def log_odds_terms(table, gaussians, scoring):
                 for row in range(n_rows):
                     # Clipped, so that no sum is infinity less infinity.
                     line[row] = max(-1e30, min(1e30, evidence[tally.stride + row] - evidence[row]))
+                # Up to SURE, this covers the rounding of a probability near 1 too.
+                for row in range(n_rows if for_ranks else 0):
+                    line[half + row] = abs(line[row]) + (1 - size)
+                    line[half + row] += min(1e30, abs(evidence[tally.stride + row]) / 4)
                 line += n_rows
     return terms
 
@@ -236,41 +161,158 @@ cdef inline double score_signs(
     return state[0]
 
 
+cdef struct Sums:
+    const float* terms
+    Py_ssize_t length  # of a line
+    # Line j holds the priors and j columns. Past `n_kept`, sums overwrite one line.
+    float* lines
+    int* columns
+    Py_ssize_t n_kept, n_valid
+
+
+cdef int sums_open(Sums* self, const float[:, ::1] terms, Py_ssize_t width, Arena arena) except -1:
+    self.terms, self.length = &terms[0, 0], terms.shape[1]
+    self.n_kept, self.n_valid = min(width, 24), 0
+    self.lines = <float*>arena.take((self.n_kept + 1) * self.length, sizeof(float))
+    self.columns = <int*>arena.take(self.n_kept, sizeof(int))
+    memcpy(self.lines, &terms[terms.shape[0] - 1, 0], self.length * sizeof(float))
+    return 0
+
+
+cdef inline const float* sum_of(Sums* self, const int* subset, Py_ssize_t count) noexcept nogil:
+    """Add the priors and a subset's first columns, keeping what the last subset had in common."""
+    cdef Py_ssize_t j = 0, n_kept = self.n_kept, length = self.length
+    while j < min(self.n_valid, count) and self.columns[j] == subset[j]:
+        j += 1
+    while j < count:
+        add_lines(
+            self.lines + min(j, n_kept) * length, self.terms + subset[j] * length, length,
+            self.lines + min(j + 1, n_kept) * length,
+        )
+        if j + 1 < n_kept:
+            self.columns[j] = subset[j]
+            self.n_valid = j + 1
+        j += 1
+    return self.lines + min(count, n_kept) * length
+
+
 def score_sums(const float[:, ::1] terms, scoring, const int[:, ::1] batch):
     """Return the score of each subset, from `log_odds_terms`. The scoring must be of labels."""
     cdef Arena arena = Arena()
     cdef Tally tally
-    tally_open(&tally, scoring, arena)
-    cdef Py_ssize_t n_rows = terms.shape[1], width = batch.shape[1]
-    # Line j of `sums` holds the priors and j columns. Past `n_kept`, sums overwrite one line.
-    cdef Py_ssize_t n_kept = min(width, 24), n_valid = 0, s, j, row
-    cdef float* sums = <float*>arena.take((n_kept + 1) * n_rows, sizeof(float))
-    cdef int* summed = <int*>arena.take(n_kept, sizeof(int))
+    cdef Sums sums
     cdef Signs signs
-    signs_allocate(&signs, n_rows, arena)
+    tally_open(&tally, scoring, arena)
+    sums_open(&sums, terms, batch.shape[1], arena)
+    signs_allocate(&signs, sums.length, arena)
     scores = np.empty(batch.shape[0])
     cdef double[::1] scores_out = scores
     cdef const int* subset
-    cdef int last
+    cdef Py_ssize_t last, s
     with nogil:
-        memcpy(sums, &terms[terms.shape[0] - 1, 0], n_rows * sizeof(float))
         for s in range(batch.shape[0]):
             subset = &batch[s, 0]
-            last = subset_size(subset, width) - 1
-            j = 0
-            while j < min(n_valid, last) and summed[j] == subset[j]:
-                j += 1
-            while j < last:
-                add_lines(
-                    sums + min(j, n_kept) * n_rows, &terms[subset[j], 0], n_rows,
-                    sums + min(j + 1, n_kept) * n_rows,
+            last = subset_size(subset, batch.shape[1]) - 1
+            scores_out[s] = score_signs(
+                &tally, signs, sum_of(&sums, subset, last), &terms[subset[last], 0]
+            )
+    return scores
+
+
+cdef inline void bound_log_odds(
+    const float* a, const float* b, Py_ssize_t half, int size, pairs32.Intervals out
+) noexcept nogil:
+    """Enclose a + b. Rows whose probabilities may tie get intervals that overlap."""
+    cdef vec rounding = splat((size + 3) * <float>2.0 ** -24), total, error, least, most
+    cdef vec sure = splat(SURE), hopeless = splat(HOPELESS)
+    cdef Py_ssize_t row = 0
+    while row < out.length:
+        total = load(a + row) + load(b + row)
+        error = rounding * (load(a + half + row) + load(b + half + row))
+        least, most = vmin(total - error, sure), vmax(total + error, hopeless)
+        store(out.low + row, where_less(least, hopeless, splat(-INFINITY), least))
+        store(out.high + row, where_less(sure, most, splat(INFINITY), most))
+        row += LANES
+
+
+cdef bint count_sure_rows(
+    Tally* tally, const int* n_rows, const float* high, double* evidence, Py_ssize_t* counts
+) noexcept nogil:
+    """If all the pairs left uncounted are of rows past SURE, count them from `evidence`."""
+    cdef Py_ssize_t n_zeros = 0, n_sure = 0, stride = tally.stride, row
+    for row in range(n_rows[0] + n_rows[1]):
+        n_sure += high[row] == INFINITY
+    for row in range(n_rows[0]):
+        n_zeros += high[row] == INFINITY
+    if counts[0] + counts[1] + n_zeros * (n_sure - n_zeros) < <Py_ssize_t>n_rows[0] * n_rows[1]:
+        return False
+    n_sure = 0
+    for row in range(n_rows[0] + n_rows[1]):
+        evidence[n_sure], evidence[stride + n_sure] = evidence[row], evidence[stride + row]
+        n_sure += high[row] == INFINITY
+    to_probabilities(tally, n_sure, evidence)
+    evidence += stride
+    pairs64.count_pairs(
+        pairs64.Intervals(evidence, evidence, n_zeros),
+        pairs64.Intervals(evidence + n_zeros, evidence + n_zeros, n_sure - n_zeros), counts,
+    )
+    return True
+
+
+def score_ranks(const float[:, ::1] terms, table, gaussians, scoring, const int[:, ::1] batch):
+    """Return the AUC of each subset, from `log_odds_terms`."""
+    cdef Arena arena = Arena()
+    cdef Folded rows
+    cdef Model model
+    cdef Tally tally
+    cdef Sums sums
+    table_open(&rows, table)
+    model_open(&model, gaussians, batch.shape[1], arena)
+    tally_open(&tally, scoring, arena)
+    sums_open(&sums, terms, batch.shape[1], arena)
+    cdef const double[::1] log_priors = gaussians.log_priors
+    cdef double* evidence = <double*>arena.take(2 * tally.stride, sizeof(double))
+    cdef float* low = <float*>arena.take(tally.stride, sizeof(float))
+    cdef float* high = <float*>arena.take(tally.stride, sizeof(float))
+    scores = np.zeros(batch.shape[0])
+    cdef double[::1] scores_out = scores
+    cdef const int* subset
+    cdef const float* others
+    cdef Py_ssize_t start, s
+    cdef int size, fold
+    cdef const int* n_rows
+    cdef Py_ssize_t counts[2]
+    cdef bint fitted
+    with nogil:
+        for s in range(batch.shape[0]):
+            subset = &batch[s, 0]
+            size = subset_size(subset, batch.shape[1])
+            others, start, fitted = sum_of(&sums, subset, size - 1), 0, False
+            for fold in range(tally.n_folds):
+                n_rows, counts[0], counts[1] = tally.counts + 2 * fold, 0, 0
+                bound_log_odds(
+                    others + start, &terms[subset[size - 1], start], sums.length // 2, size,
+                    pairs32.Intervals(low, high, n_rows[0] + n_rows[1]),
                 )
-                if j + 1 < n_kept:
-                    summed[j] = subset[j]
-                    n_valid = j + 1
-                j += 1
-            row = min(last, n_kept) * n_rows
-            scores_out[s] = score_signs(&tally, signs, sums + row, &terms[subset[last], 0])
+                start += n_rows[0] + n_rows[1]
+                if not tally.weights[2 * fold + 1]:
+                    continue
+                if few_pairs(n_rows[1], n_rows[0]):
+                    pairs32.count_pairs(
+                        pairs32.Intervals(low, high, n_rows[0]),
+                        pairs32.Intervals(low + n_rows[0], high + n_rows[0], n_rows[1]), counts,
+                    )
+                if counts[0] + counts[1] < <Py_ssize_t>n_rows[0] * n_rows[1]:
+                    if not fitted:
+                        fit(&model, subset, size, &log_priors[0])
+                        fitted = True
+                    predict(&model, &rows, subset, size, fold, evidence, tally.stride)
+                    if not (counts[0] and count_sure_rows(&tally, n_rows, high, evidence, counts)):
+                        add_likelihoods(&tally, fold, evidence, &scores_out[s])
+                        continue
+                scores_out[s] += tally.weights[2 * fold + 1] * share_of_pairs(
+                    counts, n_rows[1], n_rows[0]
+                )
     return scores
 
 

@@ -6,10 +6,10 @@
 
 from libc.float cimport DBL_EPSILON
 from libc.math cimport exp, log, sqrt
-from libc.stdlib cimport qsort
 from libc.string cimport memcpy, memset
 
 from pdfast._kernels.common cimport simd64 as f64
+from pdfast._kernels.cv cimport pairs64
 
 
 cdef struct Tally:
@@ -28,6 +28,7 @@ cdef struct Tally:
     double* truths  # per class, the rows that are of it
     double* inside
     double* outside
+    double* merged
 
 
 cdef int tally_open(Tally* self, scoring, Arena arena) except -1:
@@ -49,6 +50,7 @@ cdef int tally_open(Tally* self, scoring, Arena arena) except -1:
     self.truths = self.calls + self.n_classes
     self.inside = <double*>arena.take(self.stride, sizeof(double))
     self.outside = <double*>arena.take(self.stride, sizeof(double))
+    self.merged = <double*>arena.take(self.stride, sizeof(double))
     return 0
 
 
@@ -148,25 +150,51 @@ cdef inline void add_labels(
     add_counts(self, fold, state)
 
 
-cdef int ascending(const void* a, const void* b) noexcept nogil:
-    cdef double x = (<const double*>a)[0], y = (<const double*>b)[0]
-    return (x > y) - (x < y)
+cdef inline bint few_pairs(Py_ssize_t n_inside, Py_ssize_t n_outside) noexcept nogil:
+    """Whether comparing every pair is quicker than sorting."""
+    return n_inside * n_outside < min(250 * (n_inside + n_outside), 1 << 30)
+
+
+cdef inline double share_of_pairs(
+    const Py_ssize_t* counts, Py_ssize_t n_inside, Py_ssize_t n_outside
+) noexcept nogil:
+    return 0.5 + 0.5 * (counts[0] - counts[1]) / n_inside / n_outside
+
+
+cdef void sort(double* values, Py_ssize_t length, double* scratch) noexcept nogil:
+    """A merge sort that branches on no value, which makes it several times quicker than qsort."""
+    cdef Py_ssize_t half = length // 2, i = 0, j = half
+    cdef bint from_right
+    if length < 2:
+        return
+    sort(values, half, scratch)
+    sort(values + half, length - half, scratch)
+    memcpy(scratch, values, half * sizeof(double))
+    while i < half and j < length:
+        from_right = values[j] < scratch[i]
+        values[i + j - half] = min(scratch[i], values[j])
+        i += 1 - from_right
+        j += from_right
+    memcpy(values + i + j - half, scratch + i, (half - i) * sizeof(double))
 
 
 cdef inline double area_under_curve(
-    double* inside, Py_ssize_t n_inside, double* outside, Py_ssize_t n_outside
+    Tally* self, Py_ssize_t n_inside, Py_ssize_t n_outside
 ) noexcept nogil:
     """The share of pairs in which the row inside the class ranks higher; a tie counts half."""
-    cdef Py_ssize_t i, j, below = 0, level = 0, lead = 0
-    cdef double value
-    if n_inside * n_outside < 400 * (n_inside + n_outside):
-        for i in range(n_inside):
-            value = inside[i]
-            for j in range(n_outside):
-                lead += <Py_ssize_t>(value > outside[j]) - <Py_ssize_t>(value < outside[j])
-        return 0.5 + 0.5 * lead / n_inside / n_outside
-    qsort(inside, n_inside, sizeof(double), ascending)
-    qsort(outside, n_outside, sizeof(double), ascending)
+    cdef double* inside = self.inside
+    cdef double* outside = self.outside
+    cdef Py_ssize_t below = 0, level = 0, lead = 0, i
+    cdef Py_ssize_t counts[2]
+    if few_pairs(n_inside, n_outside):
+        counts[0] = counts[1] = 0
+        pairs64.count_pairs(
+            pairs64.Intervals(outside, outside, n_outside),
+            pairs64.Intervals(inside, inside, n_inside), counts,
+        )
+        return share_of_pairs(counts, n_inside, n_outside)
+    sort(inside, n_inside, self.merged)
+    sort(outside, n_outside, self.merged)
     for i in range(n_inside):
         while below < n_outside and outside[below] < inside[i]:
             below += 1
@@ -221,16 +249,16 @@ cdef inline void add_fold(
                 self.outside + start, line + start + count,
                 (n_rows - start - count) * sizeof(double),
             )
-            state[0] += weight * area_under_curve(self.inside, count, self.outside, n_rows - count)
+            state[0] += weight * area_under_curve(self, count, n_rows - count)
         start += count
 
 
-cdef inline void to_probabilities(Tally* self, int fold, double* evidence) noexcept nogil:
+cdef inline void to_probabilities(Tally* self, Py_ssize_t n_rows, double* evidence) noexcept nogil:
     """Normalise log-likelihoods in place, rounding to 0 and 1 where scikit-learn does.
 
     Rows that round alike tie, which AUC can see. Of two classes, only the second's is needed.
     """
-    cdef Py_ssize_t n_vectors = (fold_size(self, fold) + f64.LANES - 1) // f64.LANES
+    cdef Py_ssize_t n_vectors = (n_rows + f64.LANES - 1) // f64.LANES
     cdef Py_ssize_t stride = self.stride, row, v, c
     cdef double* peaks = self.inside
     cdef f64.vec zero = f64.splat(0), one = f64.splat(1), low = f64.splat(-700)
@@ -238,16 +266,21 @@ cdef inline void to_probabilities(Tally* self, int fold, double* evidence) noexc
     for v in range(n_vectors):
         row = v * f64.LANES
         peak = f64.load(evidence + row)
+        others = zero
         for c in range(1, self.n_classes):
             peak = f64.vmax(peak, f64.load(evidence + c * stride + row))
-        others = zero
-        leaders = zero
-        for c in range(self.n_classes):
-            x = f64.vmax(f64.load(evidence + c * stride + row) - peak, f64.splat(-100))
-            others += f64.where_less(x, zero, f64.vexp(x), zero)
-            leaders += f64.where_less(x, zero, zero, one)
+        if self.n_classes == 2:
+            x = f64.vmin(f64.load(evidence + row), f64.load(evidence + stride + row))
+            others = f64.vexp(f64.vmax(x - peak, f64.splat(-100)))
+        else:
+            leaders = zero
+            for c in range(self.n_classes):
+                x = f64.vmax(f64.load(evidence + c * stride + row) - peak, f64.splat(-100))
+                others += f64.where_less(x, zero, f64.vexp(x), zero)
+                leaders += f64.where_less(x, zero, zero, one)
+            others += leaders - one
         f64.store(peaks + row, peak)
-        f64.store(self.outside + row, others + (leaders - one))
+        f64.store(self.outside + row, others)
     for v in range(n_vectors):
         row = v * f64.LANES
         others = f64.load(self.outside + row)

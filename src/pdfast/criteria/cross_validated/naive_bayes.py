@@ -11,13 +11,14 @@ from pdfast._kernels.common.layout import ROW_BLOCK, padded
 from pdfast._kernels.cv import naive_bayes
 from pdfast._kernels.cv.folded_table import FoldedTable, Gaussians, Scaling, filled
 from pdfast._kernels.cv.moments import moments
-from pdfast._kernels.cv.scoring_weights import Scoring
+from pdfast._kernels.cv.scoring_weights import Formula, Scoring
 from pdfast.criteria.base import Batch, Scorer
 from pdfast.criteria.cross_validated.kernel import KernelScorer, budget_for
 from pdfast.criteria.problem import Problem
 
 _WIDEST_VECTOR = 8
 _BUDGET = 5_000_000
+_FEW_TERMS = 20
 
 
 class NaiveBayes(NamedTuple):
@@ -35,7 +36,11 @@ class NaiveBayes(NamedTuple):
         table = FoldedTable.lay_out(problem.X, problem.y, folds, self.scaling.with_std)
         gaussians = self._fit(problem, folds, table)
         budget = _budget(_BUDGET, scoring)
-        if len(problem.classes) > 2 or not scoring.needs_labels_only:
+        binary = len(problem.classes) == 2
+        if binary and self.scaling.with_std and scoring.formula == Formula.ROC_AUC:
+            terms = naive_bayes.log_odds_terms(table, gaussians, scoring)
+            return KernelScorer(partial(_score_ranks, terms, table, gaussians, scoring), budget)
+        if not binary or not scoring.needs_labels_only:
             return KernelScorer(partial(naive_bayes.score, table, gaussians, scoring), budget)
         if self.scaling.with_std:
             return _SumScorer(naive_bayes.log_odds_terms(table, gaussians, scoring), scoring)
@@ -62,6 +67,15 @@ class NaiveBayes(NamedTuple):
             _by_column(np.log(priors).reshape(-1, 1))[0],
             self.smoothing,
         )
+
+
+def _score_ranks(
+    terms: NDArray[np.float32], table: FoldedTable, model: Gaussians, scoring: Scoring, batch: Batch
+) -> NDArray[np.float64]:
+    """The kernels agree. Longer sums leave so many pairs in doubt that float32 saves nothing."""
+    if batch.shape[1] > _FEW_TERMS:
+        return naive_bayes.score(table, model, scoring, batch)
+    return naive_bayes.score_ranks(terms, table, model, scoring, batch)
 
 
 def _budget(subsets: int, scoring: Scoring) -> int:
