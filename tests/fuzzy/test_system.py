@@ -198,3 +198,10 @@ def test_each_operator_agrees_with_fuzzylite(role, name, tmp_path):
     # fuzzylite 6 can end a maximum or place a bisector one step away.
     one_step = role == "defuzzifier" and name in ("bisector", "mom", "lom")
     assert_agrees_with_fuzzylite(system, tmp_path, 0.0501 if one_step else 1e-6)
+
+
+def test_a_gap_in_an_unread_input_is_not_blamed():
+    unread, read, y = (Variable(name, (0, 1), {"low": ("z", 0, 1)}) for name in ("a", "b", "y"))
+    system = MamdaniSystem([unread, read], [y], "if b is low then y is low")
+    with pytest.raises(ValueError, match="'b' is nan in row 1"):
+        system.evaluate([[np.nan, 0.5], [0.5, np.nan]])

@@ -37,6 +37,7 @@ class Compiled:
             self._output(variable, [(clause, next(next_slot)) for clause, _ in pairs])
             for variable, pairs in zip(system.outputs, fired, strict=True)
         )
+        self.columns_read = [s.parameters[0] for s in assembler.steps if s.operation == "column"]
         self.work_per_row = 8 * len(assembler.steps) + system.resolution * (len(slots) + 1)
 
     def strengths_program(self) -> mamdani.Program:

@@ -169,7 +169,8 @@ class MamdaniSystem(RuleBase):
         def run_chunk(start: int) -> None:
             values = self._numbers(table, slice(start, start + size))
             if not kernel(values, results[start : start + size]):
-                row, column = np.argwhere(~np.isfinite(values))[0]
+                read = np.isin(np.arange(len(self.inputs)), self._compiled.columns_read)
+                row, column = np.argwhere(~np.isfinite(values) & read)[0]
                 raise ValueError(
                     f"Input {self.inputs[column].name!r} is {values[row, column]} in row "
                     f"{start + row}. Fill it in or drop the row."
