@@ -125,4 +125,6 @@ def test_mamdani_random(race, peer, operator):
 def test_rules_fit(race, Model, shape):
     X, y = make_classification(*map(int, shape.split("x")), random_state=0)
     mlp = make_pipeline(StandardScaler(), MLPClassifier(6, random_state=0))
-    race(lambda: Model().fit(X, y), {"MLP, 6 hidden units": lambda: mlp.fit(X, y)}, rounds=2)
+    race(
+        lambda: Model().fit(X, y), {"MLP, 6 hidden units": lambda: mlp.fit(X, y)}, rounds=2, floor=1
+    )

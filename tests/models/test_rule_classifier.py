@@ -205,3 +205,18 @@ def test_mfnn_keeps_up_with_logistic_regression_on_new_subjects(istanbul):
         aucs.append([roc_auc_score(y[test], m.predict_proba(chosen[test])[:, 1]) for m in fitted])
     mfnn, logistic = np.mean(aucs, axis=0)
     assert mfnn > logistic - 0.02
+
+
+@both
+def test_a_diverging_descent_is_refused(Model):
+    with pytest.raises(ValueError, match="diverged at learning_rate=10000"):
+        Model(learning_rate=10_000).fit(*moons(60, 0))
+
+
+@both
+def test_float32_steps_on_a_wide_table_change_no_answer(Model, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(60, 600))
+    model, y = Model(n_steps=50), X[:30, :50].sum(axis=1) > 0
+    quick = model.fit(X[:30], y).predict_proba(X)
+    monkeypatch.setattr("pdfast.models.rules.network._WIDE", np.inf)
+    assert_allclose(quick, model.fit(X[:30], y).predict_proba(X), atol=1e-5)

@@ -44,6 +44,7 @@ def test_gradient_matches_finite_differences(n_classes, n_slopes):
 def test_slopes_learnt_in_a_basis_of_the_rows_are_the_same(monkeypatch, shape):
     rng = np.random.default_rng(0)
     (X, new), y = rng.normal(size=(2, *shape)), rng.integers(3, size=shape[0])
+    monkeypatch.setattr(rule_network, "_WIDE", np.inf)  # float32 would hide small differences
     in_basis = ANFISClassifier(n_steps=40).fit(X, y)
     monkeypatch.setattr(rule_network, "_MOST_BASIS_ROWS", 0)
     in_full = ANFISClassifier(n_steps=40).fit(X, y)

@@ -23,6 +23,7 @@ Floats = NDArray[np.float64]
 _thread_pools = cache(ThreadpoolController)  # finding them takes longer than a small fit
 
 BATCH_ROWS = 1024
+_WIDE = 500  # columns
 _MOST_BASIS_ROWS = 256  # beyond this, finding a basis costs about what it saves
 PENALTIES = (6.0, 30.0, 0.3, 0.5)
 """The ridge on each part of a Network. Widths overfit most readily, so they are held tightest."""
@@ -102,9 +103,9 @@ class Network(NamedTuple):
 
     def _shares(self, Z: Floats, squares: Floats, precisions: Floats) -> Floats:
         """Return each rule's share of the total strength, rules by rows."""
-        pulls = precisions * self.centers
-        log_strengths = pulls @ Z
-        log_strengths -= 0.5 * (precisions @ squares + np.vecdot(pulls, self.centers)[:, None])
+        weighted = precisions * self.centers
+        log_strengths = weighted @ Z
+        log_strengths -= 0.5 * (precisions @ squares + np.vecdot(weighted, self.centers)[:, None])
         return softmax(log_strengths)
 
     def _conclude(self, shares: Floats, regressors: Floats) -> tuple[Floats, Floats | None]:
@@ -127,8 +128,8 @@ def softmax(values: Floats) -> Floats:
 def start(rows: Rows, n_rules: int, linear: bool, random: RandomState) -> Network:
     """Share the rules among the classes, and put them at the k-means centers of each class."""
     members = [np.flatnonzero(target) for target in rows.targets]
-    turns = np.argsort(-rows.targets @ rows.weights, kind="stable")
-    quotas = np.bincount(np.resize(turns, n_rules), minlength=len(members))
+    by_weight = np.argsort(-rows.targets @ rows.weights, kind="stable")
+    quotas = np.bincount(np.resize(by_weight, n_rules), minlength=len(members))
     n_columns = len(rows.Z)
     limit = 3 / unit_width(n_columns)  # or a far outlier would get a rule to itself
     clusters = []
@@ -153,6 +154,7 @@ def _k_means(points: Floats, weights: Floats, n_clusters: int, random: RandomSta
         return k_means.fit(points, sample_weight=weights).cluster_centers_
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A divergence is reported at the end.
 def descend(
     initial: Network,
     rows: Rows,
@@ -170,15 +172,17 @@ def descend(
         basis, regressors = np.linalg.qr(rows.Z)
         initial = initial._replace(slopes=initial.slopes @ basis)
         rows = rows._replace(regressors=regressors)
-    origin = np.concatenate([part.ravel() for part in initial])
+    # Steps on a wide table wait on memory. Float32 will do, short of vast values or a vast ridge.
+    real = np.float32 if n_columns >= _WIDE and max(rows.squares.max(), alpha) < 1e6 else np.float64
+    origin = np.concatenate([part.ravel() for part in initial], dtype=real)
     sizes = [part.size for part in initial]
     # The floor on the row count lets a table of a few rows still be learnt.
-    ridge = np.repeat(PENALTIES, sizes) * alpha / max(rows.weights.sum(), 100)
-    position, velocity, gradient = (aligned_zeros(origin.shape, float) for _ in range(3))
+    ridge = (np.repeat(PENALTIES, sizes) * alpha / max(rows.weights.sum(), 100)).astype(real)
+    position, velocity, gradient = (aligned_zeros(origin.shape, real) for _ in range(3))
     position += origin
     network, gradient_parts = _views(position, initial), _views(gradient, initial)
-    lowest, highest = rows.Z.min(axis=1), rows.Z.max(axis=1)
-    batches = _batches(rows, random)
+    lowest, highest = rows.Z.min(axis=1).astype(real), rows.Z.max(axis=1).astype(real)
+    batches = _batches(rows, real, random)
     for step in range(n_steps):
         np.subtract(position, origin, out=gradient)
         gradient *= ridge
@@ -194,6 +198,12 @@ def descend(
         # A rule describes values that occur.
         np.minimum(network.centers, highest, out=network.centers)
         np.maximum(network.centers, lowest, out=network.centers)
+    if not np.isfinite(network.gradient(next(batches)).intercepts).all():
+        raise ValueError(
+            f"The descent diverged at learning_rate={learning_rate} and momentum={momentum}. "
+            "Lower one of them."
+        )
+    network = _views(position.astype(np.float64), initial)
     return network if basis is None else network._replace(slopes=network.slopes @ basis.T)
 
 
@@ -202,20 +212,20 @@ def _views(flat: Floats, like: Network) -> Network:
     return Network(*(view.reshape(part.shape) for view, part in zip(views, like, strict=True)))
 
 
-def _batches(rows: Rows, random: RandomState) -> Iterator[Rows]:
+def _batches(rows: Rows, real: type, random: RandomState) -> Iterator[Rows]:
     """Cycle through random batches of the rows, whose weights sum to 1 on average."""
     size = min(BATCH_ROWS, max(128, 2**16 // len(rows.Z)))  # fewer rows of a wide table
     n_batches = -(-len(rows.weights) // size)
     rows = rows._replace(weights=rows.weights * (n_batches / rows.weights.sum()))
     parts = np.array_split(random.permutation(len(rows.weights)), n_batches)
-    return cycle([Rows(*(_take(a, part) for a in rows if a is not None)) for part in parts])
+    return cycle([Rows(*(_take(a, part, real) for a in rows if a is not None)) for part in parts])
 
 
-def _take(array: Floats, chosen: NDArray[np.intp]) -> Floats:
+def _take(array: Floats, chosen: NDArray[np.intp], real: type) -> Floats:
     """Take rows, and lay the longer side out in a run, on which BLAS is quicker."""
-    taken = array.take(chosen, axis=-1)
+    taken = array.take(chosen, axis=-1).astype(real, copy=False)
     if taken.ndim == 1 or len(taken) <= len(chosen):
         return taken
-    laid_out = aligned_zeros(taken.T.shape, float).T
+    laid_out = aligned_zeros(taken.T.shape, real).T
     laid_out[:] = taken
     return laid_out
