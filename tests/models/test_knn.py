@@ -4,6 +4,8 @@ import tracemalloc
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, matthews_corrcoef
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -159,6 +161,7 @@ def test_threads_change_nothing(n_columns):
         np.asfortranarray,
         np.ndarray.tolist,
         pd.DataFrame,
+        csr_array,
         lambda X: X.astype(np.float32),
         lambda X: X.astype(np.int8),
         lambda X: X.astype(">f8"),
@@ -195,7 +198,7 @@ def test_memory_does_not_grow_with_queries_times_rows():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"metric": "mahalanobis"}, "metric must be one of euclidean"),
+        ({"metric": "nearest"}, "metric must be one of euclidean"),
         ({"p": 0}, "p must be a number above 0"),
         ({"p": np.nan}, "p must be a number above 0"),
         ({"n_neighbors": 0}, "n_neighbors must be a whole number"),
@@ -240,6 +243,9 @@ def test_too_many_neighbours_are_refused():
         {"weights": None, "algorithm": "kd_tree", "leaf_size": 3},
         {"weights": lambda distances: np.exp(-distances)},
         {"metric_params": {"p": 3}},
+        {"metric": "canberra", "weights": "distance"},
+        {"metric": "seuclidean", "metric_params": {"V": np.array([0.5, 1, 2, 9])}},
+        {"metric": lambda a, b: np.abs(a - b)[:2].sum()},
         {"metric_params": {"w": np.array([0, 1, 2, 9.0])}, "p": 1, "weights": "distance"},
         {"metric_params": {"w": np.array([0.5, 1, 2, 9.0])}},
     ],
@@ -263,3 +269,37 @@ def test_a_weights_function_must_give_a_vote(weights, message):
     X, y = noise()
     with pytest.raises(ValueError, match=message):
         KNNClassifier(weights=weights).fit(X, y).predict(X)
+
+
+def test_precomputed_distances_leave_subjects_out_and_cross_validate():
+    X, y = noise(1100)  # more than one part
+    X, groups = np.rint(3 * X), np.arange(1100) // 3
+    table, plain, given = cdist(X, X), KNNClassifier(), KNNClassifier(metric="precomputed")
+    np.testing.assert_array_equal(
+        given.fit(table, y, groups).kneighbors(), plain.fit(X, y, groups).kneighbors()
+    )
+    np.testing.assert_array_equal(
+        cross_val_predict(given, table, y), cross_val_predict(plain, X, y)
+    )
+    with pytest.raises(ValueError, match="must be a square table"):
+        given.fit(X, y)
+
+
+def test_nan_euclidean_takes_gaps_but_no_undefined_distance():
+    model = KNNClassifier(1, metric="nan_euclidean").fit([[0, np.nan], [5, 5]], [0, 1])
+    assert model.predict([[1, 9], [4, np.nan]]).tolist() == [0, 1]
+    with pytest.raises(ValueError, match="gives NaN"):
+        model.predict([[np.nan, 1]])
+
+
+def test_a_vast_sparse_table_is_refused():
+    with pytest.raises(ValueError, match="at most 50,000,000 cells"):
+        KNNClassifier().fit(csr_array((100, 10**6)), np.arange(100) % 2)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
+def test_a_vote_on_long_rows_is_that_of_the_listed_neighbours(istanbul, metric):
+    X, y = zscore(istanbul.X.to_numpy()), istanbul.y.to_numpy()
+    model = KNNClassifier(metric=metric).fit(X[::2], y[::2])
+    votes = y[::2][model.kneighbors(X, return_distance=False)].mean(axis=1)
+    np.testing.assert_allclose(model.predict_proba(X)[:, 1], votes)

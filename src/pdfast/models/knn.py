@@ -1,5 +1,6 @@
 """The k-nearest-neighbour classifier."""
 
+import math
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, csr_matrix
+from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -28,8 +29,10 @@ from pdfast._kernels.knn.distance_metrics import (
 from pdfast._kernels.knn.distances import vote
 from pdfast._kernels.knn.neighbour_index import Floats, Indices, NeighbourIndex
 from pdfast.execution import run_in_threads, worker_count
+from pdfast.models.knn_pairwise import PairwiseIndex, needs_pairwise
 
 _ALGORITHMS = ("auto", "ball_tree", "kd_tree", "brute")
+_MOST_SPARSE_CELLS = 50_000_000
 _SWEEP_SCORES = ("accuracy", "balanced_accuracy", "matthews_corrcoef")
 
 
@@ -48,14 +51,16 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         turns an array of distances into an array of weights. None is "uniform".
     algorithm, leaf_size
         As in scikit-learn, they change no answer. The quickest search is chosen whatever they say.
-    metric : str, default="minkowski"
+    metric : str or function, default="minkowski"
         "euclidean", "manhattan", "chebyshev", "minkowski", "cosine", "hamming" or "correlation",
         as SciPy defines them. A zero row under cosine, or a constant row under correlation, is at
-        distance 1 from every row.
+        distance 1 from every row. scikit-learn's other metrics, "precomputed" and a function of
+        two rows work too, but are slow.
     p : float, default=2
         Minkowski's exponent: any number above 0.
     metric_params : dict, optional
-        For minkowski: "p", which replaces `p`, and "w", a weight for each column.
+        For minkowski: "p", which replaces `p`, and "w", a weight for each column. For a
+        metric of scikit-learn's, or a function: its keywords.
     n_jobs : int, optional
         Threads that share the queries. None is one, and -1 is every core.
 
@@ -90,7 +95,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         weights: str | Callable[[Floats], ArrayLike] | None = "uniform",
         algorithm: str = "auto",
         leaf_size: int = 30,
-        metric: str = "minkowski",
+        metric: str | Callable[..., float] = "minkowski",
         p: float = 2,
         metric_params: Mapping[str, Any] | None = None,
         n_jobs: int | None = None,
@@ -110,7 +115,9 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         `groups` names each row's subject. It matters to `sweep` and to methods called with
         `X=None`, and changes no prediction for new rows.
         """
-        distance = resolve_metric(self.metric, self._power())
+        distance = (
+            None if needs_pairwise(self.metric) else resolve_metric(self.metric, self._power())
+        )
         if self.algorithm not in _ALGORITHMS:
             raise ValueError(
                 f"algorithm must be one of {', '.join(_ALGORITHMS)}, not {self.algorithm!r}."
@@ -126,15 +133,19 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         if labels.dtype.kind == "f":
             check_classification_targets(labels)
         subjects = None if groups is None else encode(groups, "groups", len(rows))[1]
-        stretch = self._column_stretch(distance, rows.shape[1])
+        stretch = None if distance is None else self._column_stretch(distance, rows.shape[1])
         if stretch is not None:
             rows *= stretch
 
-        self._stretch, self.effective_metric_ = stretch, distance.name
+        self._index: NeighbourIndex | PairwiseIndex
+        if distance is None:
+            self._index = PairwiseIndex(rows, self.metric, self.metric_params or {})
+        else:
+            self._index = NeighbourIndex(rows, distance)
+            _warn_if_blind(self._index)
+        self.effective_metric_ = self.metric if distance is None else distance.name
         self.classes_, self._codes, self._subjects = classes, codes, subjects
-        self._rows, self.n_samples_fit_ = rows, len(rows)
-        self._index = NeighbourIndex(rows, distance)
-        _warn_if_blind(self._index)
+        self._rows, self._stretch, self.n_samples_fit_ = rows, stretch, len(rows)
         return self
 
     def kneighbors(
@@ -186,8 +197,8 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         every subject.
         """
         check_is_fitted(self, "_index")
-        if self._stretch is not None:
-            raise ValueError('sweep compares metrics, so leave "w" out of metric_params.')
+        if self._stretch is not None or needs_pairwise(self.metric):
+            raise ValueError('sweep compares the seven metrics: fit with one, and without "w".')
         if self._subjects is None:
             raise ValueError(
                 "sweep leaves one subject out at a time, so fit needs groups. If every row is "
@@ -216,6 +227,13 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             columns=["metric", "n_neighbors", *_SWEEP_SCORES],
         )
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
+        tags.input_tags.sparse = self.metric != "precomputed"
+        tags.input_tags.allow_nan = self.metric == "nan_euclidean"
+        return tags
+
     def _check_weights(self) -> None:
         if not callable(self.weights) and self.weights not in (None, *WEIGHTS):
             raise ValueError(
@@ -241,6 +259,8 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         return np.sign(weights) if distance.name == "chebyshev" else weights ** (1 / self._power())
 
     def _check_rows(self, X: Any, *, reset: bool) -> NDArray[Any]:
+        if issparse(X) and self.metric != "precomputed":  # There, a missing entry is not 0.
+            X = _dense(X)
         # scikit-learn's checks outlast most searches, so a plainly good table skips them.
         rows = X.to_numpy() if isinstance(X, pd.DataFrame) else X
         if not (
@@ -250,7 +270,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             and rows.dtype.kind in "biuf"
             and np.isfinite(rows).all()
         ):
-            return validate(self, X, reset=reset)
+            return validate(self, X, reset=reset, allow_gaps=self.metric == "nan_euclidean")
         if reset or not self._has_fitted_columns(X):
             validate_data(self, X, skip_check_array=True, reset=reset)
         return rows
@@ -270,7 +290,11 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         return self._search(self._index, queries, k, ranked)
 
     def _search(
-        self, index: NeighbourIndex, queries: NDArray[Any] | None, k: int, ranked: bool = True
+        self,
+        index: NeighbourIndex | PairwiseIndex,
+        queries: NDArray[Any] | None,
+        k: int,
+        ranked: bool = True,
     ) -> tuple[Floats, Indices]:
         groups, n_available, which = None, len(self._rows), "training rows"
         if queries is None:
@@ -313,6 +337,15 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
                 "weights function, so it has no vote."
             )
         return votes / totals
+
+
+def _dense(X: Any) -> NDArray[Any]:
+    if math.prod(X.shape) > _MOST_SPARSE_CELLS:
+        raise ValueError(
+            f"A sparse X is made dense, so it can have at most {_MOST_SPARSE_CELLS:,} cells, not "
+            f"shape {X.shape}. Use scikit-learn's KNeighborsClassifier."
+        )
+    return X.toarray()
 
 
 def _warn_if_blind(index: NeighbourIndex) -> None:

@@ -27,6 +27,11 @@ class Distance(NamedTuple):
         return MetricCode[self.name.upper()]
 
 
+def is_native(metric: object) -> bool:
+    """Whether the kernels know a metric by this name."""
+    return metric in (*METRICS, *_ALIASES)
+
+
 def resolve_metric(metric: object, p: object = 2) -> Distance:
     """Check a metric and give it its simplest name: minkowski with p=1 is manhattan."""
     name = _ALIASES.get(metric, metric) if isinstance(metric, str) else None
