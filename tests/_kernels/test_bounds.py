@@ -12,6 +12,7 @@ from tests.search.helpers import (
     assert_ranking,
     brute_force,
     hard_table,
+    noise,
     plain_scorer,
     same_ranking,
 )
@@ -52,6 +53,65 @@ def test_pruning_loses_nothing(seed):
     expected = (everything.groupby("size") if per_size else everything).head(top)
     assert len(everything) < 10_000
     assert pruned.equals(expected.reset_index(drop=True))
+
+
+def ranking_of_all(X, y, **options):
+    """A list this long is never full, so nothing is pruned."""
+    return pdfast.exhaustive_select(X, y, top=100_000, **options).ranking
+
+
+def weak_case(seed):
+    """A table with no strong feature, where scans and pinned rows do the pruning."""
+    rng = np.random.default_rng(seed)
+    n_rows, n_columns = int(rng.choice([25, 70, 200])), 36
+    X = rng.normal(size=(n_rows, n_columns))
+    X = [X, np.exp(X), np.round(X / 2), X + rng.normal(size=(n_rows, 1))][rng.integers(4)]
+    labels = [np.arange(n_rows) % 2, np.arange(n_rows) % 4, np.arange(n_rows) < 5]
+    options = {
+        "criterion": [LDEFS(), LDEFS(C=30), LDEFS(C=0.05), "aic"][seed % 4],
+        "min_features": int(rng.choice([1, 3])),
+        "sample_weight": [None, rng.exponential(size=n_rows)][rng.integers(2)],
+        "covariates": [None, None, [7]][rng.integers(3)],
+    }
+    return X, labels[rng.integers(3)], options
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_weak_features_lose_nothing(seed):
+    X, y, options = weak_case(seed)
+    everything = ranking_of_all(X, y, max_features=3, **options)
+    for top in (1, 10, 200):
+        pruned = pdfast.exhaustive_select(X, y, max_features=3, top=top, **options)
+        assert pruned.ranking.equals(everything.head(top))
+
+
+def test_a_scan_spares_the_fits_of_noise():
+    X, y = noise(300, 100)
+    result = pdfast.exhaustive_select(X, y, min_features=3, max_features=3, n_jobs=1)
+    assert result.n_fitted < result.n_subsets / 180
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_perfect_fits_rank_by_size_and_position(seed):
+    X, y = noise(10, 30, seed)
+    options = {
+        "criterion": ["aic", "bic", "ebic"][seed % 3],
+        "max_features": 3,
+        "min_features": [1, 3][seed // 4],
+        "fixed_features": [None, [11]][seed % 2],
+        "n_jobs": 1 + seed % 2,
+    }
+    everything = ranking_of_all(X, y, **options)
+    for top in (1, 10, 100):
+        assert pdfast.exhaustive_select(X, y, top=top, **options).ranking.equals(everything[:top])
+
+
+def test_perfect_fits_that_would_lose_the_tie_are_not_fitted():
+    result = pdfast.exhaustive_select(
+        *noise(8, 150), criterion="aic", min_features=3, max_features=3
+    )
+    assert result.ranking["score"].nunique() == 1
+    assert result.n_fitted < result.n_subsets / 10
 
 
 def test_it_really_prunes():

@@ -40,6 +40,18 @@ def test_an_automatic_size_that_stops_short_says_how_to_go_on():
     assert "max_features=None" in str(result)
 
 
+@pytest.mark.parametrize(
+    ("n_rows", "n_classes", "kind", "size"),
+    [(300, 2, "alike", 3), (6000, 2, "alike", 2), (6000, 2, "planted", 3), (600, 20, "noise", 2)],
+)
+def test_an_automatic_size_allows_for_rows_and_classes(n_rows, n_classes, kind, size):
+    X, _ = noise(n_rows, 820)
+    X += (kind == "alike") * np.random.default_rng(1).normal(size=(n_rows, 1))
+    signals = {"alike": X.mean(axis=1), "planted": X[:, :3].sum(axis=1)}
+    y = signals[kind] > 0 if kind in signals else np.arange(n_rows) % n_classes
+    assert pdfast.exhaustive_select(X, y, callback=lambda _: True).max_features == size
+
+
 def test_the_gap_closes_and_is_shown(istanbul, capsys):
     seen = []
     result = pdfast.exhaustive_select(

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import pdfast
 from pdfast.criteria import LDEFS, Problem
+from pdfast.criteria.base import to_batch
 from pdfast.search.exact.bounded import BoundedSearch
 from pdfast.search.exact.enumeration import Enumeration
 from pdfast.search.exact.feature_tree import cluster_units
@@ -130,7 +131,7 @@ def test_splitting_parts_the_space(n_columns, least, extra, n_parts, bounded):
     scorer = LDEFS().prepare(problem)
     strategy = Enumeration(scorer, space)
     if bounded:
-        strategy = BoundedSearch(scorer, scorer, space, cluster_units(scorer, space), [])
+        strategy = BoundedSearch(scorer, scorer, space, cluster_units(scorer, space), to_batch([]))
     early = TopList(1000, False)
     pieces = strategy.split(strategy.whole()[0], n_parts, early)
     seen = early.state()["subsets"]

@@ -33,6 +33,11 @@ def to_subsets(batch: Batch) -> list[Subset]:
     return [tuple(row[:size]) for row, size in zip(batch.tolist(), sizes, strict=True)]
 
 
+def budget_for(subsets: int, work: float, usual: float) -> int:
+    """Shrink a budget of subsets where one subset is more work than on a usual table."""
+    return max(1, int(subsets * min(1, usual / work)))
+
+
 class BoundSource(Protocol):
     """A table in the order of one search, from which each thread opens a bound of its own."""
 
@@ -47,6 +52,10 @@ class Bounding(Protocol):
     """
 
     n_rows: int
+    least_loss: float
+    """That of a perfect fit."""
+    pruned_budget: int
+    """The scorer's `budget` where bounds rule out much."""
     offset: float
     scale: float
     price: float

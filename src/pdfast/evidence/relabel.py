@@ -50,13 +50,7 @@ class Relabeller:
         source = self._real.source
         if not (isinstance(scorer.loss, LogisticLoss) and isinstance(source, LogisticBounds)):
             return BoundedSearch(scorer, scorer, self._space, self._tree, to_batch([]))
-        search, design = copy.copy(self._real), scorer.loss.design
-        lightest_side = design.total_weight * min(design.shares.min(), 1 - design.shares.max())
+        search = copy.copy(self._real)
         search.scorer = search.bounding = scorer
-        search.source = replace(
-            source,
-            signs=padded(design.signs, source.signs.dtype),
-            shares=design.shares,
-            class_means=source.magnitudes / lightest_side,
-        )
+        search.source = source.relabelled(scorer.loss.design)
         return search

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pdfast._base.advice import option
 from pdfast._base.options import ColumnFinder, Feature, check_count
-from pdfast.criteria.base import Batch, Subset, to_batch
+from pdfast.criteria.base import Batch, Subset, to_batch, to_subsets
 from pdfast.criteria.problem import Problem
 from pdfast.search.dasr import dasr_weights
 
@@ -140,6 +140,12 @@ class Space:
 
     def columns_of(self, picks: Subset) -> Subset:
         return tuple(sorted([*self.fixed_columns, *(j for u in picks for j in self.units[u])]))
+
+    def picks_of(self, batch: Batch) -> list[Subset]:
+        """Return the free units of each row of columns."""
+        unit_of = np.full(self.n_columns + 1, -1, dtype=np.int32)
+        unit_of[self._unit_columns[:-1, 0]] = np.arange(len(self.units))
+        return to_subsets(sort_rows(unit_of[batch]))
 
     def unit_totals(self, by_column: NDArray[np.float64]) -> NDArray[np.float64]:
         """Sum a value over each unit's columns."""

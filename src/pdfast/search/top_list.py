@@ -45,12 +45,23 @@ class TopList:
             np.empty(0, dtype=np.intp),
         )
         """Columns, scores and numbers of picks, best first. One tuple, so Ctrl-C can't split it."""
+        self._inherited_last: tuple[Batch, float] | None = None
         self.n_fitted = 0
         self.n_failed = 0
         self.first_failure: Subset | None = None
 
     def emptied(self) -> "TopList":
-        return TopList(self.top, self.per_size, self.within)
+        """Return a list for a task, whose findings will be merged into this one."""
+        twin = TopList(self.top, self.per_size, self.within)
+        twin._inherited_last = self.last()
+        return twin
+
+    def last(self) -> tuple[Batch, float] | None:
+        """Return a subset that any other must outrank, as a batch, and its score."""
+        columns, scores, _ = self.entries
+        if self.per_size or len(scores) < self.top:
+            return self._inherited_last
+        return columns[-1:], float(scores[-1])
 
     def cutoffs(self, max_picks: int) -> NDArray[np.float64]:
         """Return, by number of picks, the score under which a subset cannot enter or tie."""

@@ -151,19 +151,24 @@ cdef inline double entropy_after_step(
     return sweep(self, self.step, slope, descent_out)
 
 
-cdef void build_hessian(Logistic* self) noexcept nogil:
-    """Set `hessian`, without the ridge, from `variance`, in register tiles of 4 x 3."""
+cdef inline void build_hessian(Logistic* self) noexcept nogil:
+    """Set `hessian`, without the ridge, from `variance`."""
+    build_hessian_rows(self, self.n_columns)
+
+
+cdef void build_hessian_rows(Logistic* self, Py_ssize_t count) noexcept nogil:
+    """Do that for its first rows, in register tiles of 4 x 3."""
     cdef Py_ssize_t stride = self.cholesky.stride, last = self.n_columns - 1
     cdef Py_ssize_t chunk = 0, length, top, left, row, i, j
     cdef const real* z[4]
     cdef vec tile[4][3]
     cdef vec streamed[3]
     cdef vec factor
-    memset(self.hessian, 0, (last + 4) * stride * sizeof(real))
+    memset(self.hessian, 0, (count + 3) * stride * sizeof(real))
     while chunk < self.n_rows:
         length = min(<Py_ssize_t>CHUNK_ROWS, self.n_rows - chunk)
         top = 0
-        while top <= last:
+        while top < count:
             for i in range(4):
                 z[i] = self.columns[min(top + i, last)] + chunk
             row = 0

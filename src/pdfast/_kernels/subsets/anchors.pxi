@@ -56,6 +56,8 @@ cdef void keep_anchor(Bounder* self, const Family* family, int slot) noexcept no
         anchor = self.anchors + slot * self.n_targets + target
         memcpy(anchor.hessian, model.hessian, size * stride * sizeof(real))
         memcpy(anchor.variance, self.slopes[target], model.n_rows * sizeof(real))
+        if self.ridge == 0:
+            memcpy(anchor.offsets, model.miss, model.n_rows * sizeof(real))
         memset(anchor.linear, 0, stride * sizeof(real))
         memset(model.coef + size, 0, (stride - size) * sizeof(real))
         for i in range(size):
@@ -77,14 +79,20 @@ cdef void keep_anchor(Bounder* self, const Family* family, int slot) noexcept no
             anchor.constant += model.coef[i] * (model.descent[i] + anchor.linear[i]) / 2
 
 
+cdef real* own_slopes(Bounder* self, Py_ssize_t target) noexcept nogil:
+    """Move the weights of a target's Hessian to where they are nobody else's."""
+    cdef real* slopes = self.anchors[MAX_ANCHORS * self.n_targets + target].variance
+    if self.slopes[target] != slopes:
+        self.slopes[target] = <real*>memcpy(slopes, self.slopes[target], self.n_rows * sizeof(real))
+    return slopes
+
+
 cdef void refresh_hessians(Bounder* self, const Family* family) noexcept nogil:
     cdef Py_ssize_t target
-    cdef real* variance
     for target in range(self.n_targets):
         build_hessian(self.models + target)
-        variance = self.anchors[MAX_ANCHORS * self.n_targets + target].variance
-        memcpy(variance, self.models[target].variance, self.models.n_rows * sizeof(real))
-        self.slopes[target] = variance
+        self.slopes[target] = self.models[target].variance
+        own_slopes(self, target)
     self.work += self.n_targets * family.n_columns * family.n_columns * self.models.n_rows // 8
 
 
@@ -96,6 +104,7 @@ cdef void anchor_at_reference(Bounder* self, const Family* family) noexcept nogi
         model = self.models + target
         self.losses[target] = self.anchors[target].constant
         memcpy(model.variance, self.anchors[target].variance, model.n_rows * sizeof(real))
+        memcpy(model.miss, self.anchors[target].offsets, model.n_rows * sizeof(real))
         for j in range(family.n_columns):
             model.coef[j] = 0
             model.descent[j] = self.anchors[target].linear[family.columns[j]]

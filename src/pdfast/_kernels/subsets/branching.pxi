@@ -154,7 +154,8 @@ cdef bint narrow_pays(Wide* wide, const Family* family, double room) noexcept no
     cdef real* widths = wide.working.relaxation.masses
     cdef double places = family.most - family.n_sets, free = 0, effort = 0
     # Where size is no limit, few columns offer few stand-ins for those that a branch leaves out.
-    cdef double growth_per_nat = min(0.55, 0.035 * sqrt(family.n_columns)) if places > 9 else 0.55
+    cdef double unlimited = min(0.55, 0.035 * sqrt(family.n_columns))
+    cdef double growth_per_nat = unlimited if places > 9 else wide.growth
     cdef double wide_effort = growth_per_nat * min(room, 1e6) + wide.handicap
     cdef int j
     if wide_effort > 1000:

@@ -9,8 +9,10 @@ include "../common/logistic.pxi"
 include "logistic_state.pxi"
 include "logistic_dual.pxi"
 include "anchors.pxi"
-include "narrow.pxi"
 include "columns.pxi"
+include "narrow.pxi"
+include "no_ridge.pxi"
+include "scan.pxi"
 include "relaxation.pxi"
 include "working_set.pxi"
 include "wide.pxi"
@@ -22,8 +24,9 @@ cdef class LogisticBound(Bound):
     """Certificates for the summed loss of a ridge logistic regression per target.
 
     The arguments are those of the struct `Bounder`. `references` holds a target's anchor of the
-    whole table, as (constant, linear, variance, hessian or None). A narrow family has at most
-    `capacity` columns. A `handicap` of infinity allows no wide bound, and its opposite no other.
+    whole table, as (constant, linear, variance, offsets, hessian or None). A narrow family has at
+    most `capacity` columns. A `handicap` of infinity allows no wide bound, and its opposite no
+    narrow one.
     """
 
     cdef:
@@ -32,17 +35,18 @@ cdef class LogisticBound(Bound):
         Py_ssize_t capacity
         Bounder state
         Wide wide
+        Scan scan
 
     def __init__(
         self, *, const real[:, ::1] columns, const real[:, ::1] signs, const real[::1] weights,
         double ridge, double total_weight, double coef_bound, const double[::1] intercepts,
         const double[::1] null_losses, const double[::1] intercept_bounds,
         const double[::1] class_means, const double[::1] magnitudes, list references,
-        Py_ssize_t capacity, double handicap,
+        Py_ssize_t n_real_rows, Py_ssize_t capacity, double handicap,
     ):
         cdef Bounder* state = &self.state
         cdef const real[:, ::1] hessian
-        cdef const real[::1] linear, variance
+        cdef const real[::1] linear, variance, offsets
         cdef double constant
         cdef Arena arena = Arena()
         self.arena, self.capacity = arena, capacity
@@ -51,6 +55,7 @@ cdef class LogisticBound(Bound):
         state.table, state.n_table_columns = &columns[0, 0], columns.shape[0]
         state.signs, state.weights = &signs[0, 0], &weights[0]
         state.n_targets, state.n_rows = signs.shape[0], signs.shape[1]
+        state.n_real_rows = n_real_rows
         state.ridge, state.total_weight, state.coef_bound = ridge, total_weight, coef_bound
         state.intercepts = copy_doubles(intercepts, arena)
         state.null_losses = copy_doubles(null_losses, arena)
@@ -60,17 +65,20 @@ cdef class LogisticBound(Bound):
         state.gains = <double*>arena.take(columns.shape[0], sizeof(double))
         state.dual_descent = <double*>arena.take(columns.shape[0], sizeof(double))
         narrow_allocate(state, capacity, arena)
-        for target, (constant, linear, variance, hessian) in enumerate(references):
+        for target, (constant, linear, variance, offsets, hessian) in enumerate(references):
             state.models[target].sign, state.models[target].weight = &signs[target, 0], &weights[0]
             state.anchors[target].constant = constant
             state.anchors[target].linear = <real*>&linear[0]
             state.anchors[target].variance = <real*>&variance[0]
+            state.anchors[target].offsets = <real*>&offsets[0]
             if hessian is not None:
                 state.anchors[target].hessian = <real*>&hessian[0, 0]
                 state.anchors[target].stride = hessian.shape[1]
         self.wide.handicap = handicap if ridge else INFINITY
         if self.wide.handicap < INFINITY:
             wide_allocate(&self.wide, state, arena)
+        if ridge and references:
+            scan_allocate(&self.scan, state, arena)
 
     cdef int examine(
         self, Family* family, Pruner* pruner, bint thorough, char* marks
@@ -84,15 +92,24 @@ cdef class LogisticBound(Bound):
             pooled |= family.blocks[j] == POOL
         if not family.hinted:
             family.hints[G_HINT] = 0
-        if self.wide.handicap < INFINITY and pruner.n_fixed < N_SLOTS // 2 and (
-            pooled or thorough or not narrow_pays(&self.wide, family, room)
-        ):
+        cdef double share = typical_share(&self.scan, &self.state, family)
+        cdef bint scanning = share < SCAN_MAY_PAY and not thorough
+        # Where scans pay, the wide bound only has to thin out the families too large for one.
+        cdef bint thinning = share < SCAN_PAYS and (
+            count_subsets(&self.scan, &self.state, family) * self.state.n_targets > 2e5
+        )
+        self.wide.growth = 1.4 if share < SCAN_PAYS else 0.55
+        cdef bint wide = self.wide.handicap < INFINITY and pruner.n_fixed < N_SLOTS // 2 and (
+            pooled or thorough or not narrow_pays(&self.wide, family, room) or thinning
+        )
+        if wide:
             room = examine_wide(&self.wide, &self.state, family)
             family.hinted = True
-            if room >= 0 and not pruner.single:
+        if family.most and not (scanning and scan(&self.scan, &self.state, family)):
+            if wide and not pruner.single:
                 block = propose(&self.wide, &self.state, family, room, marks)
-        elif family.n_columns <= self.capacity and self.wide.handicap > -INFINITY:
-            examine_narrow(&self.state, family, thorough)
+            elif not wide and family.n_columns <= self.capacity and self.wide.handicap > -INFINITY:
+                examine_narrow(&self.state, family, thorough)
         if family.hinted and block == FIXED and family.most:
             note_weights(&self.state, family)
         self.work += self.state.work

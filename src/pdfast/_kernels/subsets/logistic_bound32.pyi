@@ -20,7 +20,8 @@ class LogisticBound(Bound):
         intercept_bounds: NDArray[np.float64],
         class_means: NDArray[np.float64],
         magnitudes: NDArray[np.float64],
-        references: Sequence[tuple[float, NDArray, NDArray, NDArray | None]],
+        references: Sequence[tuple[float, NDArray, NDArray, NDArray, NDArray | None]],
+        n_real_rows: int,
         capacity: int,
         handicap: float,
     ) -> None: ...

@@ -1,9 +1,10 @@
 # The state behind the logistic bounds: a model per target, and saved quadratic models.
 # Needs logistic.pxi.
 
-from libc.math cimport INFINITY, copysign, fabs, sqrtf
+from libc.math cimport INFINITY, copysign, exp, fabs, log1p, sqrtf
 from libc.string cimport memcpy
 
+from pdfast._kernels.common.bits cimport lowest_bit
 from pdfast._kernels.subsets.pruning cimport (
     FIXED, POOL, Bound, Family, Pruner, certify, slack, weight_hint,
 )
@@ -25,6 +26,7 @@ cdef struct Anchor:
     real* linear
     real* hessian
     real* variance
+    real* offsets  # per row, with no ridge: the miss probability that it expects at b = 0
 
 
 cdef struct Bounder:
@@ -34,6 +36,7 @@ cdef struct Bounder:
     const real* signs
     const real* weights
     Py_ssize_t n_table_columns, n_rows
+    Py_ssize_t n_real_rows  # without the padding
     const double* intercepts
     const double* null_losses
     const double* intercept_bounds
@@ -51,6 +54,7 @@ cdef struct Bounder:
     int* run_starts
     int* run_ends
     real* block_sums
+    real* predictors  # per row
     double* losses
     const real** slopes
     double optimism  # how far short of the limit a forecast may fall and still be tried
@@ -75,12 +79,14 @@ cdef int narrow_allocate(Bounder* self, Py_ssize_t capacity, Arena arena) except
         self.anchors[i].linear = <real*>arena.take(stride, sizeof(real))
         self.anchors[i].hessian = <real*>arena.take(stride * stride, sizeof(real))
         self.anchors[i].variance = <real*>arena.take(self.n_rows, sizeof(real))
+        self.anchors[i].offsets = <real*>arena.take(self.n_rows * (self.ridge == 0), sizeof(real))
     self.positions = <int*>arena.take(MAX_ANCHORS * self.n_table_columns, sizeof(int))
     for i in range(self.n_table_columns):
         self.positions[i] = i
     self.run_starts = <int*>arena.take(stride, sizeof(int))
     self.run_ends = <int*>arena.take(stride, sizeof(int))
     self.block_sums = <real*>arena.take(2 * stride, sizeof(real))
+    self.predictors = <real*>arena.take(self.n_rows, sizeof(real))
     self.losses = <double*>arena.take(n_targets, sizeof(double))
     self.slopes = <const real**>arena.take(n_targets, sizeof(real*))
     return 0

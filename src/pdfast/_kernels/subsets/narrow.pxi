@@ -100,9 +100,9 @@ cdef double prove(Bounder* self, Family* family) noexcept nogil:
     open_certificate(self, family)
     for target in range(self.n_targets):
         entropy = entropy_after_step(self.models + target, self.slopes[target], self.dual_descent)
-        add_target(self, family, target, entropy, self.dual_descent)
+        add_target(self, family, target, entropy, self.dual_descent, NULL)
     self.work += self.n_targets * (family.n_columns + 16) * self.n_rows
-    return certify(self.pruner, family, self.base, self.gains if self.ridge else NULL)
+    return certify(self.pruner, family, self.base, self.gains)
 
 
 cdef void advance(Bounder* self, const Family* family, bint from_anchor) noexcept nogil:
@@ -121,15 +121,15 @@ cdef void advance(Bounder* self, const Family* family, bint from_anchor) noexcep
     self.work += self.n_targets * (family.n_columns + 16) * self.models.n_rows
 
 
-cdef bint try_bound(Bounder* self, Family* family, double expected, bint thorough) noexcept nogil:
+cdef bint try_with_ridge(
+    Bounder* self, Family* family, double expected, bint thorough
+) noexcept nogil:
     """Step on from the forecast until the family is ruled out, or clearly never will be."""
     cdef Py_ssize_t target, attempt
     cdef double limit = self.pruner.loss_limit, reached = 0, promised, gain, room
     cdef bint fresh = False, outdated = False
-    # Without a ridge the dual point must be feasible to rounding, which takes exact Newton steps.
-    cdef bint always_fresh = self.ridge == 0 or family.n_columns <= CHEAP_HESSIAN
-    self.n_fits += self.n_targets
-    for attempt in range(16 if self.ridge == 0 or self.pruner.single else 5):
+    cdef bint always_fresh = family.n_columns <= CHEAP_HESSIAN
+    for attempt in range(16 if self.pruner.single else 5):
         advance(self, family, attempt == 0)
         note_sizes(self, family, False)
         reached = share_ridge(self, family)
@@ -154,7 +154,7 @@ cdef bint try_bound(Bounder* self, Family* family, double expected, bint thoroug
             break
         if expected + promised / 2 + 0.5 < limit and not (self.pruner.single or thorough):
             break
-    if (fresh or self.ridge == 0) and not self.pruner.single and family.slot + 1 < MAX_ANCHORS:
+    if fresh and not self.pruner.single and family.slot + 1 < MAX_ANCHORS:
         if reached < limit:
             refresh_hessians(self, family)
         family.slot += 1
@@ -191,7 +191,8 @@ cdef void examine_narrow(Bounder* self, Family* family, bint thorough) noexcept 
         if self.n_skips % 32:
             note_sizes(self, family, True)
             return
-    if try_bound(self, family, expected, thorough):
+    self.n_fits += self.n_targets
+    if (try_with_ridge if self.ridge else try_without_ridge)(self, family, expected, thorough):
         self.optimism = max(self.optimism, 1.2 * shortfall)
     elif shortfall > 0:
         self.optimism *= 0.9

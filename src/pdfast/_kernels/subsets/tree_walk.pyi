@@ -23,6 +23,7 @@ class TreeWalk:
         tree: NDArray[np.int32],
         widths: NDArray[np.int32],
         originals: NDArray[np.int32],
+        numbers: NDArray[np.int32],
         n_fixed: int,
         min_size: int,
         max_size: int,
@@ -43,4 +44,6 @@ class TreeWalk:
         max_survivors: int,
         spread: int,
         thorough: bool,
+        tied_size: int = 0,
+        tied_first: int = 0,
     ) -> NDArray[np.int32]: ...

@@ -20,6 +20,10 @@ cpdef enum Block:  # in a table of families, beside the required sets' numbers
     LEFT_OUT = -2
     IN_POOL = POOL
 
+cdef enum:
+    EARLY = 1
+    LATE = 2
+
 cdef double ONE_OF_SHARE = 0.3  # of a family's work, after a proposed branch
 
 
@@ -28,15 +32,16 @@ cdef class TreeWalk:
     """A stack of families, and the buffers to work through it.
 
     Columns are numbered in the tree's order, after the intercept and the fixed ones. A node of
-    `tree` has its children, or -1 for a unit, and the first column of its weaker child. The other
-    arguments are those of the struct `Pruner`.
+    `tree` has its children, or -1 for a unit, and the first column of its weaker child. `numbers`
+    has each column's place in the order that breaks ties. The other arguments are those of the
+    struct `Pruner`.
     """
 
     cdef:
         Arena arena
         readonly Bound bound
         const int[:, ::1] tree
-        const int[::1] widths, originals
+        const int[::1] widths, originals, numbers
         const double[::1] surcharges
         int max_size
         bint surcharged
@@ -51,13 +56,14 @@ cdef class TreeWalk:
 
     def __init__(
         self, Bound bound not None, const int[:, ::1] tree, const int[::1] widths,
-        const int[::1] originals, int n_fixed, int min_size, int max_size, double price,
-        const double[::1] surcharges,
+        const int[::1] originals, const int[::1] numbers, int n_fixed, int min_size, int max_size,
+        double price, const double[::1] surcharges,
     ):
         cdef Py_ssize_t n_columns = widths.shape[0]
         self.arena = Arena()
         self.bound, self.tree, self.max_size = bound, tree, max_size
         self.widths, self.originals, self.surcharges = widths, originals, surcharges
+        self.numbers = numbers
         self.surcharged = np.any(surcharges)
         self.pruner.widths = &widths[0]
         self.pruner.originals = &originals[0]
@@ -113,19 +119,22 @@ cdef class TreeWalk:
 
     def advance(
         self, const double[::1] limits, double work, Py_ssize_t max_survivors, Py_ssize_t spread,
-        bint thorough,
+        bint thorough, int tied_size=0, int tied_first=0,
     ):
         """Walk on for about `work` multiplications, and return the subsets that no bound rules out.
 
         They come as rows of their units' first columns, padded with -1. With a `spread`, the walk
         takes the family of the weakest bound first, until the stack holds that many. A `thorough`
         walk bounds even the families that it cannot rule out.
+
+        With a `tied_size`, no larger subset ranks, and one of that size at best ties: it ranks only
+        if it holds a unit whose number is at most `tied_first`.
         """
         survivors = np.full((max_survivors, self.max_size), -1, dtype=np.int32)
         cdef int[:, ::1] rows = survivors
         cdef Family* family = &self.current
         cdef Py_ssize_t count = 0, j
-        cdef int block
+        cdef int block, early_block = FIXED
         self.pruner.limits = &limits[0]
         self.pruner.uniform = not self.surcharged
         for j in range(self.pruner.min_size, self.max_size):
@@ -140,7 +149,14 @@ cdef class TreeWalk:
                 self.depth -= 1
                 self.current, self.stack[self.depth] = self.stack[self.depth], self.current
                 self.bound.work += 1000 + 100 * family.n_columns
+                if tied_size:
+                    early_block = self.limit_ties(tied_size, tied_first)
                 if not describe(&self.pruner, family):
+                    continue
+                if early_block != FIXED:
+                    for j in range(family.n_columns):
+                        self.marks[j] = self.numbers[family.columns[j]] <= tied_first
+                    self.split_by_marks(early_block)
                     continue
                 block = FIXED
                 if self.pruner.loss_limit < INFINITY:
@@ -160,6 +176,24 @@ cdef class TreeWalk:
                 else:
                     self.split_by_marks(block)
         return survivors[:count]
+
+    cdef int limit_ties(self, int size, int first) noexcept nogil:
+        """Rule out the family's ties if they would lose. Return a block to split if some might."""
+        cdef Family* family = &self.current
+        cdef int n_blocks = family.n_sets + 1, mixed = FIXED, block, j
+        cdef int* kinds = self.counts
+        family.most = min(family.most, size)
+        if family.most < size:
+            return FIXED
+        memset(kinds, 0, n_blocks * sizeof(int))
+        for j in range(self.pruner.n_fixed + 1, family.n_columns):
+            kinds[family.blocks[j]] |= EARLY if self.numbers[family.columns[j]] <= first else LATE
+        for block in range(n_blocks):
+            if kinds[block] == EARLY and block != POOL:
+                return FIXED
+            mixed = block if kinds[block] & EARLY else mixed
+        family.most -= mixed == FIXED
+        return mixed
 
     cdef void raise_weakest(self) noexcept nogil:
         cdef Family* top = self.stack + self.depth - 1

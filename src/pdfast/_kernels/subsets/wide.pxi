@@ -18,6 +18,7 @@ cdef struct Wide:
     real* start_descent
     double* g  # [target, column of the family]
     double strain, patience  # rounds lost to an outdated Gram matrix, and how many to bear
+    double growth  # of the logarithm of the number of bounds, per nat of slack
     double handicap  # the logarithm of how much dearer this bound is than a narrow one
 
 
@@ -76,13 +77,7 @@ cdef void project_misses(
     Wide* self, Bounder* state, Py_ssize_t target, Py_ssize_t count, double* g_out
 ) noexcept nogil:
     """Compute g for the first `count` of the working set's `columns`."""
-    cdef Py_ssize_t row = 0, at = target * state.n_rows
-    while row < state.n_rows:
-        store(
-            self.residuals + row,
-            load(state.weights + row) * load(state.signs + at + row) * load(self.misses + at + row),
-        )
-        row += LANES
+    weigh_misses(state, target, self.misses + target * state.n_rows, self.residuals)
     project(self.working.columns, count, self.residuals, state.n_rows, g_out)
     state.work += count * state.n_rows
 
@@ -161,8 +156,8 @@ cdef real best_shrink(const Wide* self, const Bounder* state, const Family* fami
 
 cdef double prove_wide(Wide* self, Bounder* state, Family* family) noexcept nogil:
     """Certify the miss probabilities at the end of the last step, and return the slack."""
-    cdef Py_ssize_t n_rows = state.n_rows, target, at, end, j, k, width
-    cdef vec miss, total, one = splat(1), stiffness = splat(self.working.relaxation.stiffness)
+    cdef Py_ssize_t n_rows = state.n_rows, target, at, j, k, width
+    cdef vec miss, one = splat(1), stiffness = splat(self.working.relaxation.stiffness)
     cdef double* g
     cdef double entropy, size
     open_certificate(state, family)
@@ -191,18 +186,11 @@ cdef double prove_wide(Wide* self, Bounder* state, Family* family) noexcept nogi
     cdef real shrink = best_shrink(self, state, family)
     open_certificate(state, family)
     for target in range(state.n_targets):
-        entropy, j = 0, 0
-        while j < n_rows:
-            total, end = splat(0), min(j + CHUNK_ROWS // 4, n_rows)
-            while j < end:
-                miss = splat(shrink) * load(self.misses + target * n_rows + j)
-                total += load(state.weights + j) * row_entropy(miss)
-                j += LANES
-            entropy += lane_sum(total)
+        entropy = entropy_of(state, self.misses + target * n_rows, shrink)
         g = self.g + target * state.n_table_columns
         for j in range(family.n_columns):
             g[j] *= shrink
-        add_target(state, family, target, entropy, g)
+        add_target(state, family, target, entropy, g, NULL)
     return certify(state.pruner, family, state.base, state.gains)
 
 

@@ -15,12 +15,15 @@ from pdfast.criteria.problem import Problem
 class LogisticLoss:
     """A `Loss`."""
 
+    least = 0.0
+
     def __init__(self, problem: Problem, ridge: float) -> None:
         self._standard = standard = Design.of(problem, ridge)
         columns = standard.columns if ridge else rescaled_for_outliers(standard.columns, problem)
         self.design = replace(standard, columns=columns)
         """The table that is fitted."""
         self.n_fits = len(standard.signs)
+        self.rows_per_bound = self.n_fits * standard.n_rows
         self.has_wide_bound = ridge > 0
 
     @property

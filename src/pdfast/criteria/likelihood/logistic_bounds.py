@@ -1,6 +1,6 @@
 """A design as the logistic bound reads it: columns in tree order, and a model to forecast with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import NamedTuple, Self
 
@@ -31,6 +31,8 @@ class Reference(NamedTuple):
     constant: float
     linear: NDArray
     variance: NDArray
+    offsets: NDArray
+    """Per row, the miss probability that the model expects at b = 0."""
     hessian: NDArray | None
 
 
@@ -39,6 +41,8 @@ class LogisticBounds(Design):
     """Adds what `logistic_bound.pxi` needs to a design."""
 
     references: list[Reference]
+    intercept_bounds: NDArray[np.float64]
+    """Per target, how far a fit can put a class's mean on the wrong side (Jensen's inequality)."""
     class_means: NDArray[np.float64]
     """Per column, a bound on its weighted mean on either side of any target."""
     magnitudes: NDArray[np.float64]
@@ -58,7 +62,10 @@ class LogisticBounds(Design):
         columns = take_aligned(design.columns, np.array([-1, *order]) + 1, dtype)
         signs, weights = padded(design.signs, dtype), padded(design.weights, dtype)
         sides = np.concatenate([signs > 0, signs < 0]) * weights
-        means = np.einsum("ji,si->sj", columns, sides / sides.sum(axis=1, keepdims=True))
+        if not design.ridge:  # Any rows of a class will do, and far outliers would swamp the means.
+            sides *= 30 / np.maximum(30, np.maximum(columns.max(axis=0), -columns.min(axis=0)))
+        totals = sides.sum(axis=1, keepdims=True)
+        means = np.einsum("ji,si->sj", columns, sides / totals)
         magnitudes = np.concatenate(
             [
                 np.einsum("ji,i->j", np.abs(columns[j : j + 64]), weights)
@@ -80,13 +87,25 @@ class LogisticBounds(Design):
             design.shares,
             design.ridge,
             references,
+            intercept_bounds=1.01 * design.null_losses / totals.reshape(2, -1).min(axis=0),
             class_means=1.01 * np.abs(means).max(axis=0).astype(np.float64) + 0.01,
             magnitudes=1.01 * magnitudes.astype(np.float64),
             n_fixed=n_fixed,
         )
 
+    def relabelled(self, design: Design) -> Self:
+        """Return valid bounds for the labels of `design`. The forecasts still suit the old ones."""
+        lighter_sides = design.total_weight * np.minimum(design.shares, 1 - design.shares)
+        return replace(
+            self,
+            signs=padded(design.signs, self.signs.dtype),
+            shares=design.shares,
+            intercept_bounds=design.null_losses / lighter_sides,
+            class_means=self.magnitudes / lighter_sides.min(),
+        )
+
     def open(self) -> Bound:
-        references, rarer = self.references, np.minimum(self.shares, 1 - self.shares)
+        references = self.references
         narrow = 1 + self.n_fixed + int(np.clip(self.n_rows // 6, *NARROW_WIDTH))
         return (_kernel(self.columns) if references else portable_bound).LogisticBound(
             columns=self.columns,
@@ -98,11 +117,11 @@ class LogisticBounds(Design):
             coef_bound=max(1e7, 3e11 / self.total_weight),
             intercepts=self.intercepts,
             null_losses=self.null_losses,
-            # By Jensen's inequality, how far a fit can put a class's mean on the wrong side.
-            intercept_bounds=self.null_losses / (self.total_weight * rarer),
+            intercept_bounds=self.intercept_bounds,
             class_means=self.class_means,
             magnitudes=self.magnitudes,
             references=references,
+            n_real_rows=self.n_rows,
             capacity=min(narrow, len(self.columns)),
             handicap=WIDE_HANDICAP if references else -np.inf,
         )
@@ -166,5 +185,6 @@ def _expand(
         constant=loss + float(((residuals + curved / 2) * linear).sum()),
         linear=np.einsum("ji,i->j", columns, residuals + curved),
         variance=variance,
+        offsets=-np.expm1(-np.logaddexp(0, -signs * linear)) + variance * signs * linear,
         hessian=hessian,
     )

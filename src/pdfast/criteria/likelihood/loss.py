@@ -16,6 +16,10 @@ class Loss(Protocol):
 
     n_fits: int
     """The models behind one subset."""
+    rows_per_bound: int
+    """How many rows the fits of one bound read."""
+    least: float
+    """The loss of a perfect fit."""
     has_wide_bound: bool
 
     @property

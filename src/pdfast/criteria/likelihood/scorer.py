@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from pdfast.criteria.base import Batch, BoundSource, Scorer, Subset, to_batch
+from pdfast.criteria.base import Batch, BoundSource, Scorer, Subset, budget_for, to_batch
 from pdfast.criteria.likelihood.copies import find_copies
 from pdfast.criteria.likelihood.loss import Loss
 from pdfast.criteria.problem import Problem
@@ -16,7 +16,7 @@ from pdfast.criteria.problem import Problem
 class LikelihoodScorer(Scorer):
     """Charges a loss for its columns. It is its own `Bounding`, which explains the terms."""
 
-    budget = 100_000_000
+    pruned_budget = 100_000_000
     _portable = False
 
     def __init__(
@@ -35,7 +35,7 @@ class LikelihoodScorer(Scorer):
         self.description = description
         self.loss = loss
         self.bounding = self
-        self.n_rows = len(problem.y)
+        self.n_rows, self.least_loss = len(problem.y), loss.least
         self.price, self.surcharges, self.scale = price, surcharges, scale
         self.covariates = problem.covariates
         self.base_loss = float(loss.of(to_batch([self.covariates]), True)[0])
@@ -45,6 +45,7 @@ class LikelihoodScorer(Scorer):
         self.empty_score = offset - scale * self.base_loss
         self.decision_hurdle = decision_hurdle
         self.fits_per_subset = loss.n_fits
+        self.budget = budget_for(self.pruned_budget, loss.rows_per_bound, 5000)
         self.copy_sets = find_copies(problem.X, loss.z_scores[:, : self.n_rows])
 
     def portable(self) -> Self:

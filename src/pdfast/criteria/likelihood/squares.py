@@ -1,6 +1,7 @@
 """The loss of a continuous target: (N / 2) ln(rss / N), of a weighted linear regression."""
 
 import copy
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -28,6 +29,7 @@ class SquaresLoss:
     """A `Loss`. Its fits are always portable."""
 
     n_fits = 1
+    rows_per_bound = 1  # a bound reads only the Gram matrix
     has_wide_bound = False
 
     def __init__(self, problem: Problem, ridge: float) -> None:
@@ -48,6 +50,7 @@ class SquaresLoss:
             ones = np.ones_like(weights)
             self._gram = weighted_gram(self._table, ones, ones)
         self._terms = ridge / problem.n_independent, PERFECT, problem.n_independent / 2
+        self.least = problem.n_independent / 2 * math.log(PERFECT)
 
     def _weigh(self, columns: NDArray[np.float64], out: NDArray[np.float64]) -> None:
         np.subtract(columns, np.einsum("ji,i->j", columns, self._weights)[:, None], out=out)

@@ -14,13 +14,15 @@ from pdfast.criteria.base import Batch, Bounding, Scorer
 from pdfast.search.exact.families import Families
 from pdfast.search.exact.feature_tree import Children
 from pdfast.search.space import Space, sort_rows
-from pdfast.search.top_list import TopList
+from pdfast.search.top_list import DECIMALS, TopList, row_keys
 
 WORK_PER_CALL = 3e7
 """Multiplications between two looks at the clock: a few milliseconds."""
 
 SPREAD_SECONDS = 0.1
 FRONTIER_CELLS = 1_000_000
+LOADED = 32
+"""The families that one walk takes on, since loading them all would take long."""
 GROWTH_PER_NAT = 0.6
 UNREACHED_COST = 1e9
 
@@ -31,13 +33,14 @@ class BoundedSearch:
     def __init__(
         self, scorer: Scorer, bounding: Bounding, space: Space, children: Children, best: Batch
     ) -> None:
-        """`best` holds the best subset so far, if there is one, and affects speed alone."""
+        """`best` holds the subsets that are ranked already. They are not offered again."""
         self.scorer, self.bounding, self.space = scorer, bounding, space
         n_fixed, widths = len(space.fixed_columns), np.array(list(map(len, space.units)))
         self._tree, self._starts = _lay_out(children, widths.tolist(), 1 + n_fixed)
         leaves = np.argsort(self._starts)
         order = [*space.fixed_columns, *(j for leaf in leaves.tolist() for j in space.units[leaf])]
-        self.source = bounding.arrange(order, n_fixed, best)
+        self.source = bounding.arrange(order, n_fixed, best[:1])
+        self._ranked = np.sort(row_keys(best))
         # The kernel's columns: the intercept, the fixed ones, then the units in the tree's order.
         self._unit_at = np.r_[np.zeros(1 + n_fixed, np.intp), np.repeat(leaves, widths[leaves])]
         self._widths = np.zeros(1 + len(order), dtype=np.int32)
@@ -46,7 +49,7 @@ class BoundedSearch:
         self._originals = np.where(copy_sets < 0, np.arange(len(copy_sets)), -2 - copy_sets)
         largest = n_fixed + int(np.sort(widths)[-space.max_picks :].sum())
         if len(best):  # survivors are seldom much larger
-            largest = min(largest, 2 * int((best >= 0).sum()))
+            largest = min(largest, 2 * int((best[0] >= 0).sum()))
         self._refit_work = bounding.n_rows * (largest + 8) ** 2 * scorer.fits_per_subset
         self._idle_walks: list[TreeWalk] = []
 
@@ -127,7 +130,14 @@ class BoundedSearch:
         frontier = min(frontier, FRONTIER_CELLS // len(self._starts))
         if 2 * len(piece) < frontier:
             piece = self._spread(piece, frontier, found, cutoffs)
-        return self._walk(piece, seconds, found, cutoffs) or None
+        deadline = time.perf_counter() + seconds
+        while len(piece):
+            rest = self._walk(piece.take(slice(-LOADED, None)), seconds, found, cutoffs)
+            piece = piece.take(slice(-LOADED))
+            piece = Families.joined([piece, rest]) if len(rest) else piece
+            if (seconds := deadline - time.perf_counter()) <= 0:
+                break
+        return piece or None
 
     def ceiling(self) -> float:
         """Return what the bound of the whole space allows a subset to score."""
@@ -183,15 +193,40 @@ class BoundedSearch:
                 if limits is None:
                     cutoffs = np.maximum(cutoffs, found.cutoffs(self.space.max_picks))
                     limits = (self.bounding.offset - cutoffs) / self.bounding.scale
-                survivors = walk.advance(limits, WORK_PER_CALL, max_survivors, spread, thorough)
+                    tie = self._perfect_tie(found)
+                survivors = walk.advance(
+                    limits, WORK_PER_CALL, max_survivors, spread, thorough, *tie
+                )
                 if len(survivors):
                     picks = sort_rows(np.where(survivors < 0, -1, self._unit_at[survivors]))
-                    refit(self.bounding, self.space, picks, found)
+                    refit(self.bounding, self.space, self._unranked(picks), found)
                     limits = None
                 if not walk.depth or 0 < spread <= walk.depth or time.perf_counter() >= deadline:
                     found.n_fitted += walk.bound.n_fits
                     blocks, least_costs, shares = walk.unload()
                     return Families(blocks[:, self._starts], least_costs, shares)
+
+    def _unranked(self, picks: Batch) -> Batch:
+        keys = row_keys(self.space.columns(picks))
+        return picks[self._ranked.searchsorted(keys) == self._ranked.searchsorted(keys, "right")]
+
+    def _perfect_tie(self, found: TopList) -> tuple[int, int]:
+        """Return the size and first unit of the list's last subset, if it fits perfectly; or zeros.
+
+        Where classes separate, countless subsets tie with it, and only their indices can rank them.
+        """
+        last, bounding, fixed = found.last(), self.bounding, self.space.fixed_columns
+        if last is None or self.space.grouped:
+            return 0, 0
+        free = [j for j in last[0][0].tolist() if j >= 0 and j not in fixed]
+        sizes = np.arange(len(free), self.space.max_picks + 1) + len(fixed)
+        costs = bounding.least_loss + (bounding.price * sizes + bounding.surcharges[sizes])
+        perfect, reached = np.round(
+            [bounding.offset - bounding.scale * costs.min(), last[1]], DECIMALS
+        )
+        if not free or perfect > reached:
+            return 0, 0
+        return len(free), self.space.units.index((free[0],))
 
     @contextmanager
     def _borrow_walk(self, piece: Families) -> Iterator[TreeWalk]:
@@ -204,6 +239,7 @@ class BoundedSearch:
                 self._tree,
                 self._widths,
                 self._originals.astype(np.int32),
+                self._unit_at.astype(np.int32),
                 n_fixed=len(self.space.fixed_columns),
                 min_size=max(1, self.space.min_picks),
                 max_size=self.space.max_picks,

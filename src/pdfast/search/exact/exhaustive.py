@@ -22,8 +22,8 @@ from pdfast.execution.work_queue import WorkQueue
 from pdfast.search.exact.bounded import BoundedSearch
 from pdfast.search.exact.enumeration import Enumeration
 from pdfast.search.exact.feature_tree import cluster_units
-from pdfast.search.exact.reach import every_size_is_cheap
-from pdfast.search.exact.seeding import exchange_units, seed_top_list
+from pdfast.search.exact.reach import every_size_is_cheap, largest_cheap_size
+from pdfast.search.exact.seeding import MOST_REFITTED, exchange_units, fill_top_list, seed_top_list
 from pdfast.search.result import SelectionResult
 from pdfast.search.run import AT_LIMIT, Callback, Path, Request, Search
 from pdfast.search.space import spell_count
@@ -88,7 +88,7 @@ def exhaustive_select(
     min_features, max_features : int
         The sizes to search. None is every size. "auto" is every size where the data show that to
         be cheap, and else the largest at which the subsets fit the criterion's budget: 100 million
-        for the first four criteria.
+        for the first four criteria, and fewer if rows x classes pass 5,000 and bounds prune little.
     top : int
         How many subsets to keep.
     per_size : bool
@@ -198,7 +198,7 @@ class Exhaustive(Search):
         if saved in range(affordable + space.n_fixed, space.max_picks + space.n_fixed + 1):
             space.max_picks = saved - space.n_fixed
         elif self.top.per_size or not every_size_is_cheap(self.scorer, space, self.top):
-            space.max_picks = affordable
+            space.max_picks = largest_cheap_size(self.scorer, space)
 
     def size_advice(self, at_limit: bool) -> str | None:
         if self.scorer.bounding is None or self.top.per_size:
@@ -221,7 +221,7 @@ class Exhaustive(Search):
                 steps.append(partial(self._seed, bounding))
             tree = run_in_threads(operator.call, steps, worker_count(self.request.n_jobs))[0]
             self.check_deadline()
-            self.strategy = BoundedSearch(scorer, bounding, space, tree, top.entries[0][:1])
+            self.strategy = BoundedSearch(scorer, bounding, space, tree, top.entries[0])
         pieces = self.strategy.restore(state) if state else self.strategy.whole()
         self.queue: WorkQueue[Any] = WorkQueue(
             pieces, partial(self.strategy.split, found=top), self.strategy.share
@@ -240,6 +240,8 @@ class Exhaustive(Search):
             seconds=min(seconds, self.seconds_left() / 3),  # the rest goes into a gap
             heartbeat=self.check_deadline,
         )
+        if self.within is None and MOST_REFITTED < self.top.top < count // 20:
+            fill_top_list(self.scorer, bounding, self.space, self.top, self.check_deadline)
 
     def state(self) -> dict[str, Any]:
         return dict(self.strategy.store(self.queue.pieces))

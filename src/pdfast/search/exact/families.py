@@ -38,7 +38,7 @@ class Families:
     def __len__(self) -> int:
         return len(self.blocks)
 
-    def take(self, rows: NDArray[np.intp]) -> Self:
+    def take(self, rows: NDArray[np.intp] | slice) -> Self:
         return type(self)(self.blocks[rows], self.least_costs[rows], self.shares[rows])
 
     def count(self, least: int, most: int) -> int:

@@ -1,10 +1,11 @@
-"""Whether a search of every size is cheap, by a trial that is the same on every machine.
+"""Which sizes are cheap to search, by trials that are the same on every machine.
 
-The trial uses portable kernels and counts work, not seconds. It proves nothing about any subset:
-it runs the search against cut-offs that are far too high, and sees how its cost grows as they fall.
+They use portable kernels and count work, not seconds. They prove nothing about any subset.
 """
 
+import itertools
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -24,9 +25,45 @@ HOPELESS_GAP = 12
 
 TRIAL_FAMILIES, TRIAL_WORK = 150, 3e8
 
+CLUSTER_WIDTH, N_SAMPLES = 8, 5
+
+
+def largest_cheap_size(scorer: Scorer, space: Space) -> int:
+    """Return the picks that the budget affords. Rows and classes cost little if bounds prune."""
+    affordable, bounding = space.affordable_picks(scorer.budget), scorer.bounding
+    if bounding is None:
+        return affordable
+    size = space.affordable_picks(bounding.pruned_budget)
+    return size if size == affordable or _prunes_well(bounding, space, size) else affordable
+
+
+def _prunes_well(bounding: Bounding, space: Space, size: int) -> bool:
+    """Say whether a fit on `size` clusters of similar units mostly rules out their subsets."""
+    twin, n_units = bounding.portable(), len(space.units)
+    width = min(CLUSTER_WIDTH, n_units // (2 * size))
+    if width < 3:  # too narrow a table to tell
+        return True
+    Z = bounding.likeness()[0]
+    firsts = [unit[0] for unit in space.units]
+    unions = []
+    for centres in np.linspace(0, n_units - 1, size * N_SAMPLES, dtype=int).reshape(size, -1).T:
+        likeness = np.abs(np.einsum("ci,ji->cj", Z[np.take(firsts, centres)], Z))[:, firsts]
+        nearest = np.argsort(-likeness.round(4), axis=1, kind="stable")[:, :width]
+        unions.append(space.columns_of(tuple(np.unique(nearest).tolist())))
+    batch = to_batch(unions)
+    # Each union's fit, at the price of `size` units.
+    columns, paid = (batch >= 0).sum(axis=1), len(space.fixed_columns) + size
+    refunds = bounding.price * (columns - paid) + bounding.surcharges[columns]
+    bounds = twin.score(batch) + bounding.scale * (refunds - bounding.surcharges[paid])
+    best = max(itertools.islice(_forward_scores(twin, space), size))
+    return bool(np.median(bounds) < best)
+
 
 def every_size_is_cheap(scorer: Scorer, space: Space, top: TopList) -> bool:
-    """Say whether the whole of `space` takes about as long as its largest affordable size."""
+    """Say whether the whole of `space` takes about as long as its largest affordable size.
+
+    The trial searches against cut-offs that are far too high, and sees its cost grow as they fall.
+    """
     twin = None if scorer.bounding is None else scorer.bounding.portable()
     if twin is None or (bounding := twin.bounding) is None:
         return False
@@ -36,7 +73,7 @@ def every_size_is_cheap(scorer: Scorer, space: Space, top: TopList) -> bool:
     search = BoundedSearch(twin, bounding, space, balanced_tree(n_units), to_batch([]))
     ceiling, found = search.ceiling(), TopList(max(top.top, 10), False, top.within)
     many = n_units > FEW_UNITS
-    if many and _forward_score(twin, space, ceiling - HOPELESS_GAP) < ceiling - HOPELESS_GAP:
+    if many and not _soon_reaches(twin, space, ceiling - HOPELESS_GAP):
         return False
     _seed(twin, bounding, space, found, many)
     gap = ceiling - found.cutoffs(0)[0]
@@ -48,21 +85,29 @@ def _seed(scorer: Scorer, bounding: Bounding, space: Space, found: TopList, many
     seed_top_list(scorer, bounding, space, found, width=width, swaps=many, seconds=math.inf)
 
 
-def _forward_score(scorer: Scorer, space: Space, goal: float) -> float:
-    """Add the unit of best hint until the score reaches the goal, or plainly never will."""
+def _forward_scores(scorer: Scorer, space: Space) -> Iterator[float]:
+    """Add the best of the units of best hint, again and again, and yield the scores."""
     picks: list[int] = []
-    score = -math.inf
-    while score < goal and len(picks) < min(space.max_picks, 20):
+    while len(picks) < space.max_picks:
         hints = scorer.addition_hints(space.columns_of(tuple(picks)))
         assert hints is not None
         order = np.argsort(-space.unit_totals(hints), kind="stable")
         additions = order[~np.isin(order, picks)][:4].tolist()
         scores = scorer.score(to_batch([space.columns_of((*picks, u)) for u in additions]))
-        if 4 * (scores.max() - score) < goal - scores.max():
-            break
         picks.append(additions[scores.argmax()])
-        score = scores.max()
-    return score
+        yield scores.max()
+
+
+def _soon_reaches(scorer: Scorer, space: Space, goal: float) -> bool:
+    """Add units until the score reaches the goal, or plainly never will."""
+    before = -math.inf
+    for score in itertools.islice(_forward_scores(scorer, space), 20):
+        if score >= goal:
+            return True
+        if 4 * (score - before) < goal - score:
+            break
+        before = score
+    return False
 
 
 def _families_needed(search: BoundedSearch, ceiling: float, gap: float) -> float:

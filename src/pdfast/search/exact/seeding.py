@@ -8,15 +8,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pdfast._kernels.subsets.tree_walk import Block
-from pdfast.criteria.base import Batch, Bounding, Scorer, to_batch, to_subsets
+from pdfast.criteria.base import Batch, Bounding, Scorer, Subset, to_batch
 from pdfast.execution.work_queue import Pace
 from pdfast.search.exact.bounded import BoundedSearch, refit
 from pdfast.search.exact.families import Families
 from pdfast.search.heuristic.growth import Grower
-from pdfast.search.space import Space
-from pdfast.search.top_list import TopList
+from pdfast.search.space import Space, sort_rows
+from pdfast.search.top_list import TopList, row_keys, stack
 
 MOST_REFITTED = 32
+HINT_FACTOR = 1.1
+"""A score test falls short of a large gain."""
+SETTLED = 0.1
+"""A round that lifts the cut-off by less ends the filling."""
 
 
 def seed_top_list(
@@ -86,6 +90,57 @@ def _filled(scorer: Scorer, space: Space, core: NDArray[np.int32], size: int, co
     return to_batch([sorted([*order[: size - 1], last]) for last in order[size - 1 :][:count]])
 
 
+def fill_top_list(
+    scorer: Scorer, bounding: Bounding, space: Space, found: TopList, heartbeat: Callable[[], None]
+) -> None:
+    """Fill a long list with the neighbours of its own subsets, the likeliest first."""
+    rough = found.emptied()  # scored by the quick kernel
+    rough.merge(found)
+    cores: set[Subset] = set()
+    waiting, guesses = to_batch([]), np.empty(0)
+    n_expanded, cutoff = 3, -np.inf
+    while True:
+        for picks in space.picks_of(rough.entries[0][:n_expanded]):
+            for core in [picks, *combinations(picks, max(0, len(picks) - 1))]:
+                if space.min_picks <= len(core) + 1 <= space.max_picks and core not in cores:
+                    cores.add(core)
+                    children, scores = _guess_children(scorer, bounding, space, core, cutoff)
+                    waiting, guesses = stack([waiting, children]), np.r_[guesses, scores]
+                    heartbeat()
+        order = np.argsort(-guesses, kind="stable")[: (guesses > cutoff).sum()]
+        keys, first = np.unique(row_keys(space.columns(waiting[order])), return_index=True)
+        order = order[np.sort(first[~np.isin(keys, row_keys(rough.entries[0]))])]
+        now, later = np.split(order, [min(found.top // 5, 4 * len(rough.entries[0]))])
+        scores = np.empty(len(now))
+        for start, stop in Pace(1024).chunks(len(now), np.inf):
+            scores[start:stop] = scorer.score(space.columns(waiting[now[start:stop]]))
+            heartbeat()
+        rough.offer(space, waiting[now], scores)
+        waiting, guesses = waiting[later], guesses[later]
+        before, cutoff = cutoff, rough.cutoffs(0)[0]
+        if cutoff < before + SETTLED or n_expanded >= len(rough.entries[0]):
+            break
+        n_expanded = min(3 * n_expanded // 2 + 2, max(found.top // 8, n_expanded + 2))
+    listed = to_batch(space.picks_of(rough.entries[0]))
+    for start, stop in Pace(4096).chunks(len(listed), np.inf):
+        refit(bounding, space, listed[start:stop], found)
+        heartbeat()
+
+
+def _guess_children(
+    scorer: Scorer, bounding: Bounding, space: Space, core: Subset, cutoff: float
+) -> tuple[Batch, NDArray[np.float64]]:
+    """Return the core with each unit whose hint lifts it past the cut-off, and those guesses."""
+    columns = space.columns_of(core)
+    hints = scorer.addition_hints(columns)
+    assert hints is not None
+    scores = space.unit_totals(bounding.scale * (HINT_FACTOR * hints - bounding.price))
+    scores += scorer.score(to_batch([columns]))[0]
+    scores[list(core)] = -np.inf
+    units = np.flatnonzero(scores > cutoff)
+    return sort_rows(np.column_stack([np.tile(core, (len(units), 1)), units])), scores[units]
+
+
 def exchange_units(
     search: BoundedSearch, found: TopList, seconds: float, heartbeat: Callable[[], None]
 ) -> None:
@@ -99,12 +154,11 @@ def exchange_units(
     tried: set[tuple[int, ...]] = set()
     near.merge(found)
     near.n_fitted = 0
-    unit_of = {column: number for number, unit in enumerate(space.units) for column in unit}
     while time.monotonic() < deadline:
         cores = [
             core
-            for rank, subset in enumerate(to_subsets(near.entries[0][:10]))
-            if len(picks := sorted({unit_of[j] for j in subset if j in unit_of})) == space.max_picks
+            for rank, picks in enumerate(space.picks_of(near.entries[0][:10]))
+            if len(picks) == space.max_picks
             for core in combinations(picks, max(1, len(picks) - (1 if rank else 2)))
             if core not in tried
         ]
