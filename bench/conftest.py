@@ -1,14 +1,13 @@
 """The `race` fixture, and the table of ratios that ends a benchmark run."""
 
+import os
+import subprocess
 import time
 import tracemalloc
-from functools import partial
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_limits
-
-import pdfast
 
 ROWS = []
 
@@ -34,11 +33,30 @@ def peak_megabytes(function):
 
 
 @pytest.fixture(scope="session")
-def slowness(istanbul):
-    """How much slower this machine is than the one for which targets in seconds were set."""
-    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, max_features=3, n_jobs=1)
-    with threadpool_limits(1):
-        return fastest(search, seconds=4) / 0.26
+def first_release(data_folder):
+    """A function that times 0.1.0's search of Istanbul by row, up to a size."""
+    if not (python := os.environ.get("PDFAST_010_PYTHON")):
+        pytest.skip("set PDFAST_010_PYTHON to an interpreter that has pdfast 0.1.0")
+    program = """
+import sys, timeit, pdfast
+assert pdfast.__version__ == "0.1.0"
+table, size, rounds = pdfast.read_table(sys.argv[1]), *map(int, sys.argv[2:])
+search = lambda: pdfast.exhaustive_select(table.X, table.y, max_features=size, n_jobs=1)
+print(min(timeit.repeat(search, number=1, repeat=rounds)))
+"""
+    command = [python, "-c", program, data_folder / "pd_speech_features.csv"]
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+
+    def seconds(size, rounds):
+        return float(subprocess.check_output([*command, str(size), str(rounds)], env=environment))
+
+    return seconds
+
+
+@pytest.fixture(scope="session")
+def slowness(first_release):
+    """How much slower this machine is than the one on which 0.1.0 took 0.26 s for triples."""
+    return first_release(3, rounds=9) / 0.26
 
 
 def correlated_table(n_columns):

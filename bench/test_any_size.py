@@ -26,6 +26,7 @@ def every_size(X, y, groups, **options):
     )
 
 
+@pytest.mark.floors
 def test_beside_el0ps(race, short_table):
     pytest.importorskip("el0ps")
     from bench import el0ps_peer
@@ -55,7 +56,7 @@ def test_default_call(race, data_folder, slowness, name):
     assert (result.max_features, result.exact) == (X.shape[1], True)
 
 
-@pytest.mark.parametrize("top", [1, 10])
+@pytest.mark.parametrize("top", [pytest.param(1, marks=pytest.mark.floors), 10])
 def test_ten_of_300(race, slowness, top):
     X, signal, rng = correlated_table(300)
     y, sizes = signal + rng.logistic(size=1000) > 0, {"min_features": 10, "max_features": 10}
@@ -66,7 +67,7 @@ def test_ten_of_300(race, slowness, top):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("top", [1, 10])
+@pytest.mark.parametrize("top", [pytest.param(1, marks=pytest.mark.floors), 10])
 def test_all_of_istanbul(race, istanbul, data_folder, slowness, top):
     references = json.loads((data_folder.parent / "reference" / "any_size.json").read_text())
     peers, floor = {"900 s, scaled": 900 * slowness}, 1 if top == 1 else None
@@ -78,6 +79,7 @@ def test_all_of_istanbul(race, istanbul, data_folder, slowness, top):
 
 
 @pytest.mark.long
+@pytest.mark.floors
 def test_istanbul_by_row_up_to_5(race, istanbul, slowness):
     search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, max_features=5, n_jobs=1)
     result = race(

@@ -1,5 +1,7 @@
 """`assess`: its time beside a loop of searches, and its error rates on simulated labels."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -11,12 +13,16 @@ RUNS = 400
 MEDIAN_KURTOSIS = 14
 
 
-def test_istanbul(race, istanbul):
+@pytest.mark.floors
+def test_istanbul(race, istanbul, slowness):
     X, y, groups = istanbul
     shuffled = np.repeat(np.random.default_rng(0).permutation(y[::3]), 3)
     search = fastest(lambda: pdfast.exhaustive_select(X, shuffled, groups=groups, top=1, n_jobs=1))
     peers = {"a loop of searches": 999 * search}
-    evidence = race(lambda: pdfast.assess(X, y, groups=groups, n_jobs=1), peers, rounds=1)
+    per_second = peers["a loop of searches"] / slowness
+    targets = {"floor": per_second / 10, "goal": per_second / 2}  # 10 s and 2 s, scaled
+    assess = partial(pdfast.assess, X, y, groups=groups, n_jobs=1)
+    evidence = race(assess, peers, rounds=1, memory=False, **targets)
     assert (evidence.p_value, len(evidence.signals)) == (0.001, 2)
 
 

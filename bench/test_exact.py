@@ -1,4 +1,4 @@
-"""The exact search beside mlxtend, which is timed on 20 subsets of the largest size."""
+"""The exact search up to a size, beside 0.1.0 and the quoted times of R's BranchGLM."""
 
 import json
 import subprocess
@@ -7,43 +7,33 @@ from functools import partial
 
 import numpy as np
 import pytest
-from mlxtend.feature_selection import ExhaustiveFeatureSelector
-from sklearn.linear_model import LogisticRegression
-from sklearn.preprocessing import StandardScaler
 
 import pdfast
 from bench.conftest import fastest
 
-pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+NO_SLOWER = 0.95
+"""Two timings of the same code differ by about so much."""
 
-BRANCHGLM_SECONDS = 2.8  # not timed here: R's BranchGLM 3.0.1 on an older EPYC with AVX2
-
-
-def mlxtend_seconds_per_triple(X, y):
-    Z = StandardScaler().fit_transform(
-        np.asarray(X)[:, np.linspace(1, X.shape[1] - 1, 6, dtype=int)]
-    )
-    peer = ExhaustiveFeatureSelector(LogisticRegression(), 3, 3, cv=0, print_progress=False)
-    codes = np.unique(y, return_inverse=True)[1]
-    return fastest(lambda: peer.fit(Z, codes)) / 20
+by_bic = partial(pdfast.exhaustive_select, criterion="bic", n_jobs=1)
 
 
-def race_mlxtend(race, search, X, y, n_subsets=None, rounds=3, **targets):
-    n_subsets = n_subsets or search().n_subsets
-    return race(
-        search, {"mlxtend": mlxtend_seconds_per_triple(X, y) * n_subsets}, rounds=rounds, **targets
-    )
-
-
-def test_istanbul_triples(race, istanbul):
-    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, n_jobs=1)
-    race_mlxtend(race, search, istanbul.X, istanbul.y, rounds=7, floor=100_000, goal=270_000)
+@pytest.mark.floors
+@pytest.mark.parametrize(("size", "rounds", "goal"), [(3, 9, 2.6), (4, 2, 4.4)])
+def test_istanbul_by_row(race, istanbul, data_folder, first_release, size, rounds, goal):
+    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, max_features=size, n_jobs=1)
+    peers = {"0.1.0": first_release(size, rounds)}
+    ranking = race(search, peers, floor=NO_SLOWER, goal=goal, rounds=rounds).ranking
+    references = json.loads((data_folder.parent / "reference" / "ldefs_top10.json").read_text())
+    expected = references[f"istanbul, max_features={size}"]
+    assert ranking["indices"].tolist() == [tuple(row["indices"]) for row in expected]
+    scores = [row["score"] for row in expected]
+    np.testing.assert_allclose(ranking["score"], scores, atol=1e-4, rtol=0)
 
 
 def test_istanbul_triples_selector(race, istanbul):
-    selector = pdfast.ExhaustiveSelector()
-    search = lambda: selector.fit(istanbul.X, istanbul.y).result_  # noqa: E731
-    race_mlxtend(race, search, istanbul.X, istanbul.y, floor=100_000)
+    X, y, _ = istanbul
+    peers = {"the function": partial(pdfast.exhaustive_select, X, y, n_jobs=1)}
+    race(lambda: pdfast.ExhaustiveSelector().fit(X, y), peers, floor=0.8, rounds=3)
 
 
 @pytest.mark.parametrize("size", [3, 4])
@@ -60,19 +50,23 @@ def test_two_threads(race, istanbul, size):
     )
 
 
-def test_istanbul_size_4_on_two_threads(race, istanbul, data_folder):
-    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, max_features=4, n_jobs=2)
-    result = race_mlxtend(race, search, istanbul.X, istanbul.y, floor=800_000, goal=2_500_000)
-    references = json.loads((data_folder.parent / "reference" / "ldefs_top10.json").read_text())
-    expected = references["istanbul, max_features=4"]
-    assert result.ranking["indices"].tolist() == [tuple(row["indices"]) for row in expected]
-    scores = [row["score"] for row in expected]
-    np.testing.assert_allclose(result.ranking["score"], scores, atol=1e-4, rtol=0)
+@pytest.mark.floors
+@pytest.mark.parametrize(
+    ("name", "branchglm", "floor", "goal"),
+    [("istanbul", 2.3, 0.45, 0.1), ("spambase", 12.2, 1.2, 0.3)],
+)
+def test_bic_of_every_size(race, istanbul, other_table, slowness, name, branchglm, floor, goal):
+    X, y, _ = istanbul if name == "istanbul" else other_table(name)
+    columns = np.linspace(0, 752, 31).astype(int) if name == "istanbul" else range(30)
+    search = partial(by_bic, X.iloc[:, columns], y, max_features=None)
+    peers = {"BranchGLM (quoted)": branchglm * slowness}
+    assert race(search, peers, floor=branchglm / floor, goal=branchglm / goal, rounds=3).exact
 
 
-def test_oxford_bic(race, oxford):
-    search = partial(pdfast.exhaustive_select, oxford.X, oxford.y, criterion="bic", n_jobs=1)
-    race(search, {"BranchGLM (quoted)": BRANCHGLM_SECONDS}, floor=20, goal=93)
+@pytest.mark.floors
+def test_bic_triples(race, istanbul, slowness):
+    search = partial(by_bic, istanbul.X, istanbul.y, max_features=3)
+    race(search, {"2.5 s, scaled": 2.5 * slowness}, floor=1, goal=5, rounds=2, memory=False)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
@@ -121,12 +115,7 @@ def untuned(request, other_table):
 @pytest.mark.parametrize("criterion", ["ldefs", "bic"])
 def test_sweep(race, untuned, criterion):
     search = partial(pdfast.exhaustive_select, *untuned, criterion=criterion, n_jobs=1)
-    race_mlxtend(race, search, *untuned, rounds=1, floor=1)
-
-
-def test_istanbul_bic(race, istanbul):
-    search = partial(pdfast.exhaustive_select, istanbul.X, istanbul.y, criterion="bic", n_jobs=1)
-    race_mlxtend(race, search, istanbul.X, istanbul.y, 71_160_257, rounds=1, memory=False)
+    assert race(search, rounds=1, memory=False).exact
 
 
 @pytest.mark.parametrize("added", ["recordings", "people", "simulated_people"])

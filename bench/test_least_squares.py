@@ -21,6 +21,7 @@ def from_the_others(istanbul, target, size):
 
 
 @pytest.mark.long
+@pytest.mark.floors
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="needs R and its package leaps")
 def test_triples_beside_leaps(race, istanbul, tmp_path):
     X = istanbul.X[["PPE", *istanbul.X.columns.drop("PPE")]]
@@ -35,7 +36,9 @@ def test_triples_beside_leaps(race, istanbul, tmp_path):
     race(from_the_others(istanbul, "PPE", 3), peers, floor=400, goal=1300, rounds=9)
 
 
-@pytest.mark.parametrize("target", ["PPE", "DFA", "mean_MFCC_2nd_coef"])
+@pytest.mark.parametrize(
+    "target", [pytest.param("PPE", marks=pytest.mark.floors), "DFA", "mean_MFCC_2nd_coef"]
+)
 @pytest.mark.parametrize(
     ("size", "floor", "goal"),
     [(3, 0.1, 0.03), (4, 1.5, 0.3), pytest.param(5, 30, 5, marks=pytest.mark.long)],
@@ -54,12 +57,14 @@ def test_istanbul(race, istanbul, data_folder, slowness, target, size, floor, go
         assert list(result.features) == reference["features"]
 
 
+@pytest.mark.floors
 def test_each_size_of_60(race, slowness):
     X, signal, rng = correlated_table(60)
     search = partial(by_bic, X, signal + rng.normal(size=1000), max_features=None, per_size=True)
     race(search, {"lmSubsets (quoted)": 0.93 * slowness}, floor=2, goal=10, rounds=3)
 
 
+@pytest.mark.floors
 def test_each_size_of_diabetes(race, slowness):
     X, y = load_diabetes(return_X_y=True)
     products = [X[:, a] * X[:, b] for a, b in itertools.combinations(range(10), 2)]
