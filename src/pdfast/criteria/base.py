@@ -69,7 +69,7 @@ class Bounding(Protocol):
         """
 
     def likeness(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """Return the padded z-scores, a column a row, and each column's |r| with y."""
+        """Return the padded z-scores and the correlations with each target, a column a row."""
 
     def arrange(self, order: list[int], n_fixed: int, best: Batch) -> BoundSource:
         """Lay these columns out. The `best` subset so far, if any, may guide the bounds."""

@@ -56,11 +56,11 @@ class LogisticLoss:
         self._fitter(len(subset), portable).addition_gains(to_batch([subset])[0], gains)
         return gains
 
-    def strengths(self) -> NDArray[np.float64]:
+    def correlations(self) -> NDArray[np.float64]:
         design = self._standard
         residuals = design.weights * ((design.signs > 0) - design.shares[:, None])
         residuals /= design.total_weight * np.sqrt(design.shares * (1 - design.shares))[:, None]
-        return np.abs(np.einsum("ji,ti->tj", self.z_scores, residuals)).max(axis=0)
+        return np.einsum("ji,ti->jt", self.z_scores, residuals)
 
     def arrange(self, order: list[int], n_fixed: int, best: Batch, portable: bool) -> BoundSource:
         gain = self.design.null_losses.sum() - self.of(best, portable)[0] if len(best) else 0

@@ -32,8 +32,8 @@ class Loss(Protocol):
     def addition_gains(self, subset: Subset, portable: bool) -> NDArray[np.float64]:
         """Estimate how much each column would lower a subset's loss."""
 
-    def strengths(self) -> NDArray[np.float64]:
-        """Return each column's |r| with the target."""
+    def correlations(self) -> NDArray[np.float64]:
+        """Return each column's r with each target, a column a row."""
 
     def arrange(self, order: list[int], n_fixed: int, best: Batch, portable: bool) -> BoundSource:
         """Do as `Bounding.arrange`."""

@@ -63,7 +63,7 @@ class LikelihoodScorer(Scorer):
         return self.offset - self.scale * (self.losses(batch) + penalties)
 
     def likeness(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        return self.loss.z_scores, self.loss.strengths()
+        return self.loss.z_scores, self.loss.correlations()
 
     def arrange(self, order: list[int], n_fixed: int, best: Batch) -> BoundSource:
         return self.loss.arrange(order, n_fixed, best, self._portable)

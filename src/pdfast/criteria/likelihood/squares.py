@@ -81,8 +81,9 @@ class SquaresLoss:
         self._fitter(len(subset)).addition_gains(to_batch([subset])[0], gains)
         return gains
 
-    def strengths(self) -> NDArray[np.float64]:
-        return np.sqrt(-np.expm1(-self.addition_gains((), True) / self._terms[2]))
+    def correlations(self) -> NDArray[np.float64]:
+        sizes = np.sqrt(-np.expm1(-self.addition_gains((), True) / self._terms[2]))
+        return np.copysign(sizes, np.einsum("ji,i->j", self._table[1:], self._table[0]))[:, None]
 
     def arrange(self, order: list[int], n_fixed: int, best: Batch, portable: bool) -> BoundSource:
         rows = np.array([-1, *order]) + 1

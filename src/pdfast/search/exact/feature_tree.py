@@ -17,8 +17,8 @@ from pdfast.search.space import Space
 CLUSTER_LIMIT = 1024
 """Clustering is quadratic, so larger sets of features are first halved by a cheaper rule."""
 
-STRENGTH_WEIGHT = 6.0
-"""How much a difference in correlation with the label keeps two features apart."""
+CONTRAST_WEIGHT = 15.0
+"""How much two features are kept apart if their difference predicts the target."""
 
 LOPSIDED = 4
 
@@ -28,10 +28,10 @@ Children = list[list[int]]
 
 def cluster_units(bounding: Bounding, space: Space) -> Children:
     """Return a tree over the free units. Each is represented by its strongest column."""
-    columns, strengths = bounding.likeness()
-    by_column = strengths.tolist()
+    columns, effects = bounding.likeness()
+    by_column = np.abs(effects).max(axis=1).tolist()
     chosen = np.array([max(unit, key=by_column.__getitem__) for unit in space.units])
-    builder = _TreeBuilder(columns, bounding.n_rows, chosen, strengths[chosen])
+    builder = _TreeBuilder(columns, bounding.n_rows, chosen, effects[chosen])
     builder.gather_copies(space.copy_set_of_units())
     builder.build(np.array(list(builder.subtrees)), CLUSTER_LIMIT if space.max_picks > 1 else 64)
     return builder.children
@@ -42,18 +42,37 @@ def balanced_tree(n_units: int) -> Children:
     return [[2 * i, 2 * i + 1] for i in range(n_units - 1)]
 
 
+def _distances(correlations: NDArray, effects: NDArray) -> NDArray:
+    """Return 1 - |r|, plus what a fit on two columns gains from their difference.
+
+    That gain is what loosens a bound. It is taken for the targets, and again for what a rough fit
+    leaves of them, since the families that are hard to rule out hold strong features too.
+    """
+    moves = np.einsum("jk,kt->jt", correlations, effects)
+    step = np.square(effects).sum() / ((effects * moves).sum() + 1e-30)
+    both = np.hstack([effects, effects - step * moves])
+    squares = np.square(both).sum(axis=1)
+    contrasts = np.einsum("jt,kt->jk", -2 * both, both)
+    contrasts *= np.sign(correlations)
+    contrasts += squares
+    contrasts += squares[:, None]
+    gaps = 1 - np.abs(correlations)
+    contrasts /= gaps + 0.05  # a ridge keeps a fit from using a tiny difference
+    return np.maximum(gaps + CONTRAST_WEIGHT / effects.shape[1] * contrasts, 0)
+
+
 class _TreeBuilder:
     def __init__(
         self,
         columns: NDArray,
         n_rows: int,
         chosen: NDArray[np.intp],
-        strengths: NDArray[np.float64],
+        effects: NDArray[np.float64],
     ) -> None:
         self.columns, self.rows = columns, chosen
         self.weights = padded(np.full(n_rows, 1 / n_rows), np.float32)
-        self.leaf_strengths = strengths.astype(np.float32)
-        self.strengths = strengths.tolist()
+        self.effects = effects.astype(np.float32)
+        self.strengths = np.abs(effects).max(axis=1).tolist()
         self.sizes = [1] * len(chosen)
         self.children: Children = []
         self.subtrees: dict[int, int] = {}
@@ -74,8 +93,9 @@ class _TreeBuilder:
         if len(leaves) == 1:
             return self.subtrees[int(leaves[0])]
         Z = take_aligned(self.columns, self.rows[leaves], np.float32)
-        strengths = self.leaf_strengths[leaves]
+        effects = self.effects[leaves]
         if len(leaves) > limit:
+            strengths = np.abs(effects).max(axis=1)
             likeness = np.abs(np.einsum("ji,i->j", Z, Z[strengths.argmax()] * self.weights))
             halves = np.array_split(leaves[np.argsort(likeness + strengths)], 2)
             del Z
@@ -86,11 +106,8 @@ class _TreeBuilder:
         from scipy.spatial.distance import squareform
 
         correlations = weighted_gram(Z, self.weights, np.ones_like(self.weights))[:, : len(Z)]
-        gaps = strengths - strengths[:, None]
-        gaps *= STRENGTH_WEIGHT * gaps
-        gaps -= np.abs(correlations, out=correlations)
         piles = [[self.subtrees[leaf]] for leaf in leaves.tolist()]
-        merges = linkage(squareform(gaps, checks=False) + 2, "complete")
+        merges = linkage(squareform(_distances(correlations, effects), checks=False), "average")
         counts = [1] * len(leaves) + merges[:, 3].tolist()
         for small, large in merges[:, :2].astype(int).tolist():
             if counts[small] > counts[large]:
