@@ -180,17 +180,22 @@ cdef void set_gradients(Work* self) noexcept nogil:
 cdef bint labels_are_settled(Work* self, const Fit* fit) noexcept nogil:
     """Whether every test row's best class leads by more than the fit can still move.
 
-    The way to the minimum has a squared length of -`descent`, as the Hessian measures it. The
-    Hessian is at least the ridge, and for the intercept the rows' variances. So by Cauchy and
-    Schwarz, a margin moves by no more than that length times its row's length in those units.
+    The Hessian is at least the ridge, and for the intercept about the rows' variances. So by Cauchy
+    and Schwarz, a margin moves by no more than the gradient's length times its row's, in those
+    units. `descent` would be tighter, but a poor preconditioner makes it far too small.
     """
     cdef const Lbfgs* lbfgs = &fit.lbfgs
     cdef Py_ssize_t line, row
     cdef const Run* run = first_run(&self.table, fit.fold, TEST, 0)
     cdef const real* lengths = fit.lengths
     cdef real intercept = 1 / dot(lbfgs.weight, lbfgs.variance, lbfgs.n_rows)
-    cdef real reach = -fit.descent * min(self.n_lines, 2)  # A lead is between two lines.
-    cdef real best, second, margin
+    cdef real reach = 0, best, second, margin
+    cdef const real* gradient
+    for line in range(self.n_lines):
+        gradient = lbfgs.gradient + line * self.matrix.n_columns
+        reach += weighted_dot(gradient, gradient, fit.softness, fit.sketch.lines.n_rows)
+        reach += gradient[0] * gradient[0] * intercept
+    reach *= min(self.n_lines, 2)  # A lead is between two lines.
     while run < first_run(&self.table, fit.fold, TEST, self.table.n_classes):
         for row in range(run.start, run.start + run.length):
             best, second = 0 if self.n_lines == 1 else -INFINITY, -INFINITY
@@ -209,7 +214,7 @@ cdef bint choose_direction(Work* self, Fit* fit, bint has_moved) noexcept nogil:
     cdef Lbfgs* lbfgs = &fit.lbfgs
     cdef Py_ssize_t size = self.matrix.n_columns, line, j
     cdef real length = 0, curvature = remember(lbfgs) if has_moved else 1
-    if not curvature > 0:
+    if not curvature > 0 or (self.tally.formula < ROC_AUC and labels_are_settled(self, fit)):
         return False
     unwind(lbfgs)
     for line in range(self.n_lines):
@@ -221,8 +226,6 @@ cdef bint choose_direction(Work* self, Fit* fit, bint has_moved) noexcept nogil:
     for j in range(lbfgs.length):
         lbfgs.direction[j] *= curvature
     fit.descent = rewind(lbfgs)
-    if self.tally.formula < ROC_AUC and labels_are_settled(self, fit):
-        return False
     return fit.descent < -least_descent(self.table.largest_training_set)
 
 

@@ -84,6 +84,7 @@ def log_odds_terms(table, gaussians, scoring):
     terms = aligned_zeros((rows.n_columns + 1, (1 + for_ranks) * half), np.float32)
     cdef float[:, ::1] terms_out = terms
     cdef float* line
+    cdef double magnitude
     cdef Py_ssize_t row, n_rows
     cdef int column, size, fold
     with nogil:
@@ -99,8 +100,8 @@ def log_odds_terms(table, gaussians, scoring):
                     line[row] = max(-1e30, min(1e30, evidence[tally.stride + row] - evidence[row]))
                 # Up to SURE, this covers the rounding of a probability near 1 too.
                 for row in range(n_rows if for_ranks else 0):
-                    line[half + row] = abs(line[row]) + (1 - size)
-                    line[half + row] += min(1e30, abs(evidence[tally.stride + row]) / 4)
+                    magnitude = abs(line[row]) + (1 - size) + abs(evidence[tally.stride + row]) / 4
+                    line[half + row] = magnitude if magnitude < 1e29 else INFINITY  # if clipped
                 line += n_rows
     return terms
 

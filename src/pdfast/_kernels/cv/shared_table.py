@@ -37,16 +37,19 @@ class SharedTable(NamedTuple):
 
     @classmethod
     def lay_out(cls, table: FoldedTable, folds: list[Fold]) -> Self:
-        """Standardise each column as the fold does that sees the least spread in it."""
+        """Standardise each column as the fold does that sees the least spread in it.
+
+        Where a column is constant, the table's scale is infinite.
+        """
         n_columns, n_rows = len(table.columns), len(table.positions)
         varies = table.variances > 0
-        calmest = np.where(varies, table.scales, np.inf).argmin(axis=0), np.arange(n_columns)
+        calmest = table.scales.argmin(axis=0), np.arange(n_columns)
         centres, scales = table.centres[calmest], table.scales[calmest]
         values = (table.columns[:, :n_rows] - centres[:, None]) / scales[:, None]
         gap_columns, gap_rows = np.nonzero(np.isnan(values))
         values[gap_columns, gap_rows] = 0
         shifts = varies * (table.centres - centres) / scales
-        factors = varies * scales / table.scales
+        factors = np.divide(scales, table.scales, out=np.zeros_like(shifts), where=varies)
         fits = np.maximum(values.max(axis=1), -values.min(axis=1)) < LARGEST_CELL
         fits &= (np.abs(shifts * factors) < LARGEST_SHIFT).all(axis=0)
         values[~fits], shifts[:, ~fits] = 0, 0
@@ -54,7 +57,7 @@ class SharedTable(NamedTuple):
         # An odd number of cache lines a column spreads them over the cache.
         cells = aligned_zeros((n_columns + 1, (n_rows + 31) // 32 * 32 + 16), np.float32)
         cells[:-1, :n_rows], cells[-1] = values, 1
-        no_sketch = np.tile(np.float32([0, len(folds[0][0])]), (1, n_columns + 1, 1))
+        no_sketch = np.full((1, n_columns + 1, 2), (0, len(folds[0][0])), dtype=np.float32)
         return cls(
             cells,
             shifts.astype(np.float32),
@@ -89,5 +92,6 @@ def sketch(columns: NDArray[np.float64]) -> NDArray[np.float64]:
         loadings = columns @ np.linalg.qr(columns.T @ loadings)[0]
     diagonal = np.einsum("ij,ij->i", columns, columns)
     rest = diagonal - np.einsum("ij,ij->i", loadings, loadings)
+    missing = np.zeros((len(columns), RANK - loadings.shape[1]))  # with fewer rows than that
     # The floor keeps the guess well conditioned in float32.
-    return np.column_stack([loadings, np.maximum(rest, 0.02 * diagonal)])
+    return np.column_stack([loadings, missing, np.maximum(rest, 0.02 * diagonal)])

@@ -40,6 +40,8 @@ class Logistic(NamedTuple):
         table = FoldedTable.lay_out(problem.X, problem.y, folds, standardise=True)
         units = np.ones_like(table.scales) if self.scaling.with_std else table.scales
         ridges = 1 / np.clip(self.C * units**2, 1e-30, 1e30)
+        # A constant column's coefficient is 0, and centring a large one leaves more than nothing.
+        table = replace(table, scales=np.where(table.variances > 0, table.scales, np.inf))
         counts = table.train_counts
         weights = counts.mean(axis=1, keepdims=True) / counts
         firm = table.largest_training_set / ridges.min() <= _FLOAT32_CONDITION
