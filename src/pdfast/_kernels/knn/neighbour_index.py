@@ -31,6 +31,7 @@ class NeighbourIndex:
     neighbours.pyx reads the attributes. Those that a metric does not need stay None.
     """
 
+    centre: Floats | None
     # For a euclidean filter: see `round_rows`. Manhattan has offsets too.
     rounding: Rounding | None = None
     offsets: Singles | None = None

@@ -223,7 +223,7 @@ def _batches(rows: Rows, real: type, random: RandomState) -> Iterator[Rows]:
 
 def _take(array: Floats, chosen: NDArray[np.intp], real: type) -> Floats:
     """Take rows, and lay the longer side out in a run, on which BLAS is quicker."""
-    taken = array.take(chosen, axis=-1).astype(real, copy=False)
+    taken: Floats = array.take(chosen, axis=-1).astype(real, copy=False)
     if taken.ndim == 1 or len(taken) <= len(chosen):
         return taken
     laid_out = aligned_zeros(taken.T.shape, real).T
