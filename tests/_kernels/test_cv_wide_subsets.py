@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
@@ -13,6 +14,7 @@ from tests.criteria.cv_helpers import (
     SCORINGS,
     assert_matches,
     converged_logistic,
+    expected,
     make_table,
     prepare,
     scaled,
@@ -87,6 +89,25 @@ def test_logistic_labels_wait_for_a_badly_preconditioned_fit(monkeypatch, n_clas
     X, y = awkward_table(None, 60, 200, n_classes)
     model = scaled(converged_logistic(C))
     assert_as_in_float64(monkeypatch, model, X, y, relatives(200, 12), cv=3, scoring="accuracy")
+
+
+@pytest.mark.parametrize(
+    ("fault", "n_classes"), [*((fault, 2) for fault in [*FAULTS, "gaps"]), (None, 3), (None, 7)]
+)
+def test_logistic_on_the_products_of_rows(monkeypatch, fault, n_classes):
+    X, y = awkward_table(fault, 33, 1300, n_classes)
+    model, subsets = scaled(converged_logistic()), [*relatives(1300, 2), tuple(range(100))]
+    for scoring in ("accuracy", "roc_auc"):
+        assert_as_in_float64(monkeypatch, model, X, y, subsets, cv=4, scoring=scoring)
+
+
+def test_the_products_of_rows_match_scikit_learn_with_no_help_from_the_columns():
+    X, y = awkward_table(None, 40, 1300)
+    model, subsets = scaled(LogisticRegression(solver="newton-cg", tol=1e-12)), relatives(1300, 0)
+    for scoring, theirs in expected(model, X, y, subsets, SCORINGS[:-1]).items():
+        scorer = prepare(model, X, y, scoring=scoring)
+        scorer.fits._shared.sketches[:] = np.nan  # which ruins a fit on the columns
+        np.testing.assert_allclose(scorer.score(to_batch(subsets)), theirs, atol=1e-12)
 
 
 @pytest.mark.parametrize("n_columns", [3, 70])

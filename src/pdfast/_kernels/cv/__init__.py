@@ -7,7 +7,9 @@ linear             Linear and ridge regression from each fold's Gram matrices.
 logistic_folds     Newton's method for a few columns (newton.pxi), else L-BFGS (lbfgs.pxi).
 logistic_wide      Many columns: folds step together (products.pxi) over one copy (shared_table.py),
                    under a low-rank preconditioner (sketch.pxi), until their labels are settled.
-naive_bayes        A term per column, fitted once and then only added.
+                   Far more columns than rows: they step on the rows' products (row_space.pxi).
+naive_bayes        A term per column, fitted once and then only added. AUC counts the pairs whose
+                   float32 order is sure (pairs.pxi), and float64 the rest (gaussians.pxi).
 knn                A float32 filter (knn_filter.pxi, knn_tiles.pxi) settles most votes, and float64
                    the rest (knn_exact.pxi). Subsets share their common columns' sums (sharing.pxi).
 

@@ -27,11 +27,11 @@ cdef struct Matrix:
 
 cdef void multiply_some(
     Count* lines, Matrix matrix, Py_ssize_t start, Py_ssize_t stop, const real* factors,
-    real* rows_out,
+    Py_ssize_t line_step, Py_ssize_t column_step, real* rows_out,
 ) noexcept nogil:
     cdef Py_ssize_t n_columns = matrix.n_columns, first = 0, end, row, j
     cdef vec sums[MOST_LINES][2]
-    cdef vec left, right
+    cdef vec left, right, factor
     cdef size_t line
     while first < n_columns:
         end = min(first + COLUMNS_AT_ONCE, n_columns)
@@ -44,8 +44,9 @@ cdef void multiply_some(
                 left, right = load(matrix.columns[j] + row), load(matrix.columns[j] + row + LANES)
                 ask_for(matrix.columns[j] + row + 2 * LANES, 2)
                 for line in range(sizeof(Count)):
-                    sums[line][0] += splat(factors[line * n_columns + j]) * left
-                    sums[line][1] += splat(factors[line * n_columns + j]) * right
+                    factor = splat(factors[line * line_step + j * column_step])
+                    sums[line][0] += factor * left
+                    sums[line][1] += factor * right
             for line in range(sizeof(Count)):
                 store(rows_out + line * matrix.n_rows + row, sums[line][0])
                 store(rows_out + line * matrix.n_rows + row + LANES, sums[line][1])
@@ -99,7 +100,7 @@ cdef inline void product_of(
         if transposed:
             correlate_some(lines, matrix, start, stop, given, out)
         else:
-            multiply_some(lines, matrix, start, stop, given, out)
+            multiply_some(lines, matrix, start, stop, given, matrix.n_columns, 1, out)
         start = stop
 
 

@@ -27,6 +27,8 @@ class SharedTable(NamedTuple):
     """Folds by columns."""
     factors: _Floats
     """Folds by columns: 0 where the training rows are constant."""
+    common_factors: _Floats
+    """Per column, one stand-in for the folds' factors over the roots of their ridges."""
     gap_rows: NDArray[np.int32]
     first_gaps: NDArray[np.intp]
     """Where each column's gap rows start."""
@@ -36,7 +38,7 @@ class SharedTable(NamedTuple):
     """Whether float32 holds each column as every fold sees it; then True, for a batch's padding."""
 
     @classmethod
-    def lay_out(cls, table: FoldedTable, folds: list[Fold]) -> Self:
+    def lay_out(cls, table: FoldedTable, folds: list[Fold], ridges: NDArray[np.float64]) -> Self:
         """Standardise each column as the fold does that sees the least spread in it.
 
         Where a column is constant, the table's scale is infinite.
@@ -53,6 +55,8 @@ class SharedTable(NamedTuple):
         fits = np.maximum(values.max(axis=1), -values.min(axis=1)) < LARGEST_CELL
         fits &= (np.abs(shifts * factors) < LARGEST_SHIFT).all(axis=0)
         values[~fits], shifts[:, ~fits] = 0, 0
+        spreads = np.divide(ridges, factors**2, out=np.zeros_like(ridges), where=factors > 1e-30)
+        spreads = spreads.mean(axis=0)
 
         # An odd number of cache lines a column spreads them over the cache.
         cells = aligned_zeros((n_columns + 1, (n_rows + 31) // 32 * 32 + 16), np.float32)
@@ -62,6 +66,7 @@ class SharedTable(NamedTuple):
             cells,
             shifts.astype(np.float32),
             factors.astype(np.float32),
+            (np.where(spreads > 0, spreads, np.inf) ** -0.5).astype(np.float32),
             np.append(gap_rows, 0).astype(np.int32),  # never empty
             np.searchsorted(gap_columns, np.arange(n_columns + 1)),
             no_sketch,

@@ -75,10 +75,11 @@ class _Float32Scorer(Scorer):
     def _shared(self) -> SharedTable:
         """Sketch the Hessians from a fit of all columns. That changes only the speed."""
         table, (scoring, ridges, weights) = self._table, self._settings
-        shared = SharedTable.lay_out(table, self._folds)
+        shared = SharedTable.lay_out(table, self._folds, ridges)
         variances = np.zeros((len(self._folds), shared.cells.shape[1]), dtype=np.float32)
         every = np.arange(len(table.columns), dtype=np.int32)[None]
-        logistic_wide.score(table, shared, scoring, 4 * ridges, weights, every, variances)
+        firmer = shared._replace(common_factors=shared.common_factors * np.float32(0.5))
+        logistic_wide.score(table, firmer, scoring, 4 * ridges, weights, every, variances)
         return shared.sketched(table, self._folds, variances)
 
     def __getstate__(self) -> dict[str, Any]:
