@@ -1,6 +1,7 @@
 """Cross-validated criteria beside mlxtend and scikit-learn, on 5 folds."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -146,6 +147,39 @@ def test_genetic_50_by_40(race, istanbul, name, floor, goal):
         rounds=3,
         memory=False,
     )
+
+
+def three_signals(n_rows, n_columns, n_classes=2):
+    """Gaussian columns, and equal classes cut from a noisy sum of the first three."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, n_columns))
+    ranks = (X[:, :3].sum(axis=1) + rng.normal(size=n_rows)).argsort().argsort()
+    return X, ranks * n_classes // n_rows
+
+
+@pytest.mark.floors
+def test_default_knn_search_7560x753(race, slowness):
+    """The floor is a minute."""
+    X, y = three_signals(7560, 753)
+    search = partial(pdfast.exhaustive_select, X, y, criterion="knn", n_jobs=1, progress=False)
+    race(search, {"0.1.0, quoted": 600 * slowness}, floor=10, rounds=1, memory=False)
+
+
+@pytest.mark.floors
+def test_default_genetic_search_200x50000(race, slowness):
+    """0.1.0 did not score 50 subsets in 13 s, and this run has 1,100. The floor is a minute."""
+    X, y = three_signals(200, 50_000)
+    search = partial(pdfast.genetic_select, X, y, random_state=0, n_jobs=1, progress=False)
+    race(search, {"0.1.0, quoted": 1100 / 50 * 13 * slowness}, floor=4.8, rounds=1, memory=False)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("shape", [(7560, 753, 3), (756, 753, 30)], ids=str)
+def test_default_search_with_more_classes(race, slowness, name, shape):
+    X, y = three_signals(*shape)
+    options = {"criterion": name, "task": "classification", "n_jobs": 1, "progress": False}
+    search = partial(pdfast.exhaustive_select, X, y, **options)
+    race(search, {"a minute": 60 * slowness}, floor=1, rounds=1, memory=False)
 
 
 @pytest.mark.parametrize("name", MODELS)
