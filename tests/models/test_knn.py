@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.stats import zscore
 from sklearn.metrics import accuracy_score, balanced_accuracy_score, matthews_corrcoef
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
     check_estimator,
@@ -283,6 +283,21 @@ def test_precomputed_distances_leave_subjects_out_and_cross_validate():
     )
     with pytest.raises(ValueError, match="must be a square table"):
         given.fit(X, y)
+
+
+def test_sparse_precomputed_distances_count_only_what_is_stored():
+    X, y = noise()
+    graph = KNeighborsTransformer(n_neighbors=5).fit(X)
+    given = KNNClassifier(metric="precomputed").fit(graph.transform(X), y)
+    plain = KNNClassifier().fit(X, y)
+    for queries in (X, X + 0.1):  # The first has stored zeros.
+        np.testing.assert_allclose(
+            given.kneighbors(graph.transform(queries)), plain.kneighbors(queries), atol=1e-7
+        )
+    with pytest.raises(ValueError, match="7 neighbors per sample are required"):
+        given.kneighbors(graph.transform(X), 7)
+    with pytest.raises(ValueError, match="Negative values"):
+        given.predict(-graph.transform(X))
 
 
 def test_nan_euclidean_takes_gaps_but_no_undefined_distance():

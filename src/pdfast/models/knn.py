@@ -230,7 +230,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.positive_only = self.metric == "precomputed"
-        tags.input_tags.sparse = self.metric != "precomputed"
+        tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.metric == "nan_euclidean"
         return tags
 
@@ -259,7 +259,12 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         return np.sign(weights) if distance.name == "chebyshev" else weights ** (1 / self._power())
 
     def _check_rows(self, X: Any, *, reset: bool) -> NDArray[Any]:
-        if issparse(X) and self.metric != "precomputed":  # There, a missing entry is not 0.
+        if issparse(X) and self.metric == "precomputed":
+            distances = self._check_rows(_dense(X), reset=reset)
+            stored, entries = np.zeros(X.shape, dtype=bool), X.tocoo()
+            stored[entries.row, entries.col] = True
+            return np.where(stored, distances, np.inf)  # A missing entry is no neighbour.
+        if issparse(X):
             X = _dense(X)
         # scikit-learn's checks outlast most searches, so a plainly good table skips them.
         rows = X.to_numpy() if isinstance(X, pd.DataFrame) else X

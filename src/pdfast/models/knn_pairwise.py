@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import VALID_METRICS
+from sklearn.utils.validation import check_non_negative
 
 from pdfast._kernels.knn.distance_metrics import is_native
 from pdfast._kernels.knn.neighbour_index import Floats, Indices
@@ -36,14 +37,23 @@ class PairwiseIndex:
         ranked: bool = True,
     ) -> tuple[Floats, Indices]:
         """Return the distances and indices of each query's k nearest rows, nearest first."""
-        queries = np.asarray(queries, np.float64)
-        table = pairwise_distances(queries, self.rows, self.metric, **self.options)
+        table, given = np.asarray(queries, np.float64), self.metric == "precomputed"
+        if given:
+            check_non_negative(table, "precomputed distances")
+        else:
+            table = pairwise_distances(table, self.rows, self.metric, **self.options)
         if np.isnan(table).any():
             raise ValueError(f"The metric {self.metric!r} gives NaN for some pairs of rows.")
         if row_groups is not None and query_groups is not None:
             table = np.where(query_groups[:, None] == row_groups, np.nan, table)  # sorted last
         indices = np.argsort(table, axis=1, kind="stable")[:, :k].copy()
-        return np.take_along_axis(table, indices, axis=1), indices
+        distances = np.take_along_axis(table, indices, axis=1)
+        if given and np.isinf(distances).any():
+            raise ValueError(
+                f"{k} neighbors per sample are required, but the sparse distances hold fewer for "
+                "some row. Store more, or lower n_neighbors."
+            )
+        return distances, indices
 
     def is_brief(self, n_queries: int, k: int) -> bool:
         """Whether a search is one part."""
