@@ -17,8 +17,8 @@ from pdfast._base.inputs import Matrix
 from pdfast._kernels.cv.errors import Errors
 from pdfast._kernels.cv.folded_table import training_means
 from pdfast._kernels.cv.scoring_weights import Formula, Scoring
-from pdfast.criteria.base import Batch, Scorer, Subset, to_subsets
-from pdfast.criteria.cross_validated.kernel import budget_for, training_rows
+from pdfast.criteria.base import Batch, Scorer, Subset, budget_for, to_subsets
+from pdfast.criteria.cross_validated.kernel import training_rows
 from pdfast.criteria.cross_validated.tables import handles_gaps, needs_frames, subset_table
 from pdfast.criteria.cross_validated.weighted import (
     takes_weights,

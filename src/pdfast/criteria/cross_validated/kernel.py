@@ -23,11 +23,6 @@ class KernelScorer(Scorer):
         return self._kernel(batch)
 
 
-def budget_for(subsets: int, work: float, usual: float) -> int:
-    """Shrink a budget of subsets where one subset is more work than on a usual table."""
-    return max(1, int(subsets * min(1, usual / work)))
-
-
 def training_rows(folds: list[Fold]) -> int:
     """Return the number of training rows in all folds together."""
     return sum(len(train) for train, _ in folds)

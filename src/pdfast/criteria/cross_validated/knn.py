@@ -21,8 +21,8 @@ from pdfast._kernels.knn.distance_metrics import Distance, looks_continuous
 from pdfast._kernels.knn.distances import vote
 from pdfast._kernels.knn.neighbour_index import nearest_rows
 from pdfast._kernels.knn.neighbour_layout import TREE_COLUMNS
-from pdfast.criteria.base import Batch, Scorer, Subset, to_subsets
-from pdfast.criteria.cross_validated.kernel import budget_for, fitted_scales
+from pdfast.criteria.base import Batch, Scorer, Subset, budget_for, to_subsets
+from pdfast.criteria.cross_validated.kernel import fitted_scales
 from pdfast.criteria.problem import Problem
 
 # A tree beats measuring every pair beyond this many training rows, and this many per column.

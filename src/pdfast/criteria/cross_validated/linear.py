@@ -11,8 +11,8 @@ from pdfast._base.inputs import is_constant
 from pdfast._kernels.cv import linear
 from pdfast._kernels.cv.errors import Errors
 from pdfast._kernels.cv.folded_table import FoldedTable, Scaling, filled
-from pdfast.criteria.base import Batch, Scorer, Subset, to_subsets
-from pdfast.criteria.cross_validated.kernel import budget_for, fitted_scales, training_rows
+from pdfast.criteria.base import Batch, Scorer, Subset, budget_for, to_subsets
+from pdfast.criteria.cross_validated.kernel import fitted_scales, training_rows
 from pdfast.criteria.problem import Problem
 
 GRAM_BYTES = 128 << 20

@@ -12,8 +12,8 @@ from pdfast._kernels.cv import logistic32, logistic64, logistic_wide
 from pdfast._kernels.cv.folded_table import FoldedTable, Scaling, filled
 from pdfast._kernels.cv.scoring_weights import Formula, Scoring
 from pdfast._kernels.cv.shared_table import SharedTable
-from pdfast.criteria.base import Batch, Scorer
-from pdfast.criteria.cross_validated.kernel import KernelScorer, budget_for, training_rows
+from pdfast.criteria.base import Batch, Scorer, budget_for
+from pdfast.criteria.cross_validated.kernel import KernelScorer, training_rows
 from pdfast.criteria.problem import Problem
 
 _FLOAT32_CONDITION = 2e5

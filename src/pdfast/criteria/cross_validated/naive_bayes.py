@@ -12,8 +12,8 @@ from pdfast._kernels.cv import naive_bayes
 from pdfast._kernels.cv.folded_table import FoldedTable, Gaussians, Scaling, filled
 from pdfast._kernels.cv.moments import moments
 from pdfast._kernels.cv.scoring_weights import Formula, Scoring
-from pdfast.criteria.base import Batch, Scorer
-from pdfast.criteria.cross_validated.kernel import KernelScorer, budget_for
+from pdfast.criteria.base import Batch, Scorer, budget_for
+from pdfast.criteria.cross_validated.kernel import KernelScorer
 from pdfast.criteria.problem import Problem
 
 _WIDEST_VECTOR = 8
