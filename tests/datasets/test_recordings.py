@@ -5,6 +5,7 @@ from parselmouth.praat import call
 from scipy.io import wavfile
 
 from pdfast.datasets import extract_features, read_table
+from pdfast.datasets.acoustics import measure
 
 
 def vowel(rate, pitch=140, jitter=0.005, seconds=1.0):
@@ -100,6 +101,23 @@ def test_a_recorders_rate_does_not_show_in_the_measures(tmp_path):
         mixed = extract_features(tmp_path)
     apart = extract_features(tmp_path / "44100.wav")["mfcc1_mean"][0]
     assert np.ptp(mixed["mfcc1_mean"]) < 0.1 * abs(apart - mixed["mfcc1_mean"][1])
+
+
+def test_each_file_is_measured_once_at_the_lowest_usable_rate(tmp_path, monkeypatch):
+    for name, rate in {"a": 22050, "b": 16000, "c": 44100}.items():
+        wavfile.write(tmp_path / f"{name}.wav", rate, vowel(rate, seconds=0.3)[0])
+    wavfile.write(tmp_path / "silent.wav", 8000, np.zeros(8000, np.int16))
+    calls = []
+
+    def spy(path, pitch_range, rate):
+        calls.append((path.stem, rate))
+        return measure(path, pitch_range, rate)
+
+    monkeypatch.setattr("pdfast.datasets.recordings.measure", spy)
+    with pytest.warns(UserWarning, match="silent|Resampled 2 recordings to 16000 Hz, .* b.wav"):
+        frame = extract_features(tmp_path, n_jobs=1)
+    assert calls == [("silent", 8000), ("b", 16000), ("a", 16000), ("c", 16000)]
+    assert frame["file"].tolist() == ["a.wav", "b.wav", "c.wav"]
 
 
 def test_processes_change_nothing(tmp_path):

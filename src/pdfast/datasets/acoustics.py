@@ -24,10 +24,22 @@ _SHIMMERS = {
 }
 
 
+def stated_rate(path: Path) -> float:
+    """Return the sample rate in a file's header, or infinity if there is none to read."""
+    import parselmouth
+    from parselmouth.praat import call
+
+    try:
+        with warnings.catch_warnings(action="ignore"):  # `measure` reports the fault.
+            return float(call(call("Open long sound file", str(path)), "Get sampling frequency"))
+    except (parselmouth.PraatError, UnicodeError):
+        return np.inf
+
+
 def measure(
-    path: Path, pitch_range: tuple[float, float], sample_rate: float | None
-) -> tuple[float, dict[str, float]] | str:
-    """Return the sample rate used and the measures, or else what is wrong with the file."""
+    path: Path, pitch_range: tuple[float, float], sample_rate: float
+) -> dict[str, float] | str:
+    """Return the measures at this sample rate, or else what is wrong with the file."""
     import parselmouth
     from parselmouth.praat import call
 
@@ -43,7 +55,7 @@ def measure(
             return "it has samples that are not numbers"
         if not np.ptp(sound.values):
             return "it is silent"
-        if sample_rate is not None and sound.sampling_frequency != sample_rate:
+        if sound.sampling_frequency != sample_rate:
             if sound.sampling_frequency < sample_rate:
                 return (
                     f"its sample rate, {sound.sampling_frequency:g} Hz, is below {sample_rate:g} Hz"
@@ -52,7 +64,7 @@ def measure(
         measures = _measures(sound, *pitch_range)
     except (parselmouth.PraatError, parselmouth.PraatWarning, UnicodeError) as error:
         return f"Praat cannot use it ({str(error).splitlines()[0].rstrip('.')})"
-    return (sound.sampling_frequency, measures) if measures else "no voice was found in it"
+    return measures or "no voice was found in it"
 
 
 def _measures(sound: Any, floor: float, ceiling: float) -> dict[str, float]:

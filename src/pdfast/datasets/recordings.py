@@ -12,7 +12,7 @@ from joblib import Parallel, delayed
 
 from pdfast._base.advice import option
 from pdfast._base.options import check_count
-from pdfast.datasets.acoustics import measure
+from pdfast.datasets.acoustics import measure, stated_rate
 from pdfast.datasets.file_names import identify
 from pdfast.datasets.messages import counted
 from pdfast.execution.progress import progress_bar
@@ -70,7 +70,7 @@ def extract_features(
         table = pdfast.read_table(pdfast.datasets.extract_features("recordings"))
     """
     if find_spec("parselmouth") is None:
-        raise ImportError("Recordings need Praat. Install it with: pip install 'pdfast[audio]'")
+        raise ImportError('Recordings need Praat. In pdfast\'s folder, run pip install ".[audio]".')
     if not 0 < pitch_floor < pitch_ceiling:
         raise ValueError(f"{option('pitch_floor')} must be from 0 to {option('pitch_ceiling')}.")
     if sample_rate is not None:
@@ -78,31 +78,32 @@ def extract_features(
     files, names = _find([paths] if isinstance(paths, str | os.PathLike) else list(paths))
     identities = identify(names, subject_pattern, label_pattern)
 
-    def run(some: Sequence[int], rate: float | None) -> dict[int, Any]:
+    def run(some: Sequence[int], rate: float) -> dict[int, Any]:
         chosen, pitch_range = [files[i] for i in some], (pitch_floor, pitch_ceiling)
         return dict(
             zip(some, _measure_all(chosen, pitch_range, rate, n_jobs, progress), strict=True)
         )
 
-    results = run(range(len(files)), sample_rate)
-    rates = {i: result[0] for i, result in results.items() if not isinstance(result, str)}
-    rate = min(rates.values(), default=0)
-    if higher := [i for i in rates if rates[i] > rate]:
-        results |= run(higher, rate)
+    # The rate is the lowest of any file that can be measured, so those are measured first.
+    own_rates = [sample_rate or stated_rate(file) for file in files]
+    results: dict[int, Any] = {}
+    for rate in sorted(set(own_rates)):
+        results |= run([i for i, own in enumerate(own_rates) if own == rate], rate)
+        if measured := [i for i, result in results.items() if not isinstance(result, str)]:
+            break
+    if higher := [i for i in range(len(files)) if i not in results]:
+        results = dict(sorted((results | run(higher, rate)).items()))
 
     skipped = {str(names[i]): fault for i, fault in results.items() if isinstance(fault, str)}
     faults = [f"{name}: {fault}." for name, fault in skipped.items()]
-    rows = {i: result[1] for i, result in results.items() if not isinstance(result, str)}
+    rows = {i: result for i, result in results.items() if not isinstance(result, str)}
     if not rows:
         raise ValueError(" ".join(["No recording could be measured.", *faults[:6]]))
     for fault in faults:
         warnings.warn(f"Skipped {fault}", stacklevel=2)
-    if higher:
-        lowest = names[min(rates, key=rates.__getitem__)]
-        warnings.warn(
-            f"Resampled {counted(len(higher), 'recording')} to {rate:g} Hz, the rate of {lowest}.",
-            stacklevel=2,
-        )
+    if resampled := rows.keys() & higher:
+        some, lowest = counted(len(resampled), "recording"), names[measured[0]]
+        warnings.warn(f"Resampled {some} to {rate:g} Hz, the rate of {lowest}.", stacklevel=2)
     # With their unit the settings are text, and so are never taken for features.
     table = identities.assign(
         sample_rate=f"{rate:g} Hz",
@@ -142,7 +143,7 @@ def _find(paths: list[PathLike]) -> tuple[list[Path], list[PurePosixPath]]:
 def _measure_all(
     files: list[Path],
     pitch_range: tuple[float, float],
-    sample_rate: float | None,
+    sample_rate: float,
     n_jobs: int | None,
     progress: Any,
 ) -> list[Any]:
