@@ -6,6 +6,7 @@ import pytest
 import pdfast
 from pdfast.criteria import Problem
 from pdfast.criteria.likelihood import squares
+from pdfast.evidence import permutations
 from pdfast.evidence.null_labels import NullLabels
 from tests.evidence.simulation import null_rates, planted_rates
 
@@ -89,6 +90,15 @@ def test_the_permutations_stop_once_the_p_value_cannot_be_small():
     assert str(evidence).startswith("Nothing is established")
     assert evidence.signals.empty
     assert not evidence.effects["established"].any()
+
+
+def test_a_long_wait_is_announced_once(monkeypatch):
+    monkeypatch.setattr(permutations, "FORECAST_SECONDS", -1)
+    monkeypatch.setattr(permutations, "LONG_SECONDS", -1)
+    X, y, groups = weak_table(2, 0)
+    with pytest.warns(UserWarning, match="19 permutations may take .* lower permutations") as said:
+        pdfast.assess(X, y, groups=groups, permutations=19, n_jobs=1)
+    assert [warning.filename for warning in said] == [__file__]
 
 
 def test_the_tested_size_does_not_depend_on_the_labels():

@@ -1,12 +1,15 @@
 """The p-value of a whole search: how often permuted labels give a subset that scores as high."""
 
 import math
+import time
+import warnings
 from dataclasses import replace
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from pdfast._base.advice import option
 from pdfast.criteria.base import Batch, Criterion, Scorer, to_batch
 from pdfast.criteria.likelihood.scorer import LikelihoodScorer
 from pdfast.criteria.problem import Problem
@@ -27,6 +30,8 @@ SHORTLIST = 4
 SECONDS_PER_LOOK, QUICK_LOOKS = 0.005, 3
 REMOTE_TASK = 20
 """Permutations in a task that must travel."""
+FORECAST_SECONDS, LONG_SECONDS = 10, 120
+"""When the time left is forecast, and from what forecast it is worth a warning."""
 
 
 class PermutedSearches:
@@ -110,7 +115,7 @@ def permutation_test(executor: Executor, most: int, bar: Any) -> tuple[float, Fl
     share is then a valid p-value too (Besag and Clifford 1991).
     """
     enough = max(FEWEST_TO_STOP, math.ceil(LEVEL * (most + 1)))
-    leads, n_reached = [], 0
+    leads, n_reached, start, forecast = [], 0, time.monotonic(), False
     step = 1 if executor.shares_memory else REMOTE_TASK
     tasks = (range(first, min(first + step, most)) for first in range(0, most, step))
     for lead in chain.from_iterable(executor.map(PermutedSearches.best_leads, tasks)):
@@ -119,4 +124,17 @@ def permutation_test(executor: Executor, most: int, bar: Any) -> tuple[float, Fl
         n_reached += lead >= executor.shared.lead
         if n_reached == enough and len(leads) < most:
             return n_reached / len(leads), np.array(leads)
+        if not forecast and (seconds := time.monotonic() - start) > FORECAST_SECONDS:
+            forecast = True
+            _warn_if_long(seconds / len(leads) * (most - len(leads)), most)
     return (n_reached + 1) / (most + 1), np.array(leads)
+
+
+def _warn_if_long(seconds: float, most: int) -> None:
+    if seconds > LONG_SECONDS:
+        warnings.warn(
+            f"The {most:,} permutations may take {seconds / 60:,.0f} more minutes, as each repeats "
+            f"the search. To shorten them, lower {option('permutations')} or "
+            f"{option('max_features')}, or use {option('exhaustive_select', '--no-evidence')}.",
+            stacklevel=6,
+        )
