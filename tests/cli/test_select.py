@@ -109,6 +109,17 @@ def test_select_says_how_it_filled_empty_cells(text):
     assert "filled with its column's mean" in text("select voices.csv")
 
 
+def test_gaps_get_the_mean_beside_a_covariate_of_words(data):
+    gappy = X.mask(np.random.default_rng(0).random(X.shape) < 0.1)
+    site = np.where(GROUPS % 3, "north", "south")
+    save(FRAME.assign(**gappy, site=site))
+    found = data("select voices.csv --covariates site --no-evidence")["selection"]
+    filled = gappy.fillna(gappy.mean()).assign(site=site)
+    expected = pdfast.exhaustive_select(filled, Y, groups=GROUPS, covariates=["site"])
+    assert found["features"] == list(expected.features)
+    assert found["score"] == pytest.approx(expected.score)
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [

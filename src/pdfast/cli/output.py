@@ -2,13 +2,13 @@
 
 import csv
 import json
-import textwrap
 from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
 from pdfast import __version__
+from pdfast._base.display import wrap
 
 
 @dataclass
@@ -48,7 +48,7 @@ class Output:
         for section in self.sections:
             parts.append(f"{section.name.capitalize()}\n{'-' * len(section.name)}")
             parts[-1] += f"\n{section.content}"
-            parts += [textwrap.fill(note, 100, break_on_hyphens=False) for note in section.notes]
+            parts += map(wrap, section.notes)
         return "\n\n".join(parts)
 
     def as_json(self) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 import pdfast
@@ -104,7 +105,10 @@ def _without_gaps(X: pd.DataFrame, keywords: dict[str, Any]) -> tuple[pd.DataFra
     if allows_gaps(criterion) or not X.isna().any(axis=None):
         return X, []
     note = "For this search, each empty cell was filled with its column's mean."
-    return X.fillna(X.mean(numeric_only=True)), [note]
+    numeric = X.select_dtypes("number")
+    # fillna goes column by column, which takes seconds on a wide table.
+    filled = numeric.mask(numeric.isna(), np.broadcast_to(numeric.mean(), numeric.shape))
+    return filled.join(X.drop(columns=numeric.columns))[X.columns], [note]
 
 
 def _selection(result: SelectionResult, notes: list[str]) -> Section:
