@@ -1,4 +1,5 @@
 import io
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -51,3 +52,8 @@ def test_every_permutation_is_drawn_beside_the_real_score():
 @pytest.mark.filterwarnings("error")
 def test_any_evidence_can_be_drawn(function, y):
     assert drawn(function, pdfast.assess(X, y, criterion="bic", permutations=19)).get_title()
+
+
+def test_scores_that_differ_by_rounding_alone_are_drawn():
+    tied = replace(EVIDENCE, permuted_scores=np.full(19, np.nextafter(-4, 0)), tested_score=-4.0)
+    assert sum(bar.get_height() for bar in drawn(plot.permuted_scores, tied).patches) == 19

@@ -91,7 +91,9 @@ def permuted_scores(evidence: Evidence, *, ax: Axes | None = None) -> Axes:
         raise ValueError("No permutation was run. Call assess with permutations above 0.")
     title = f"The real score against chance (p = {evidence.p_value:.3g})"
     ax = prepare(ax, title, "Best score found", "Permutations")
-    edges = np.histogram_bin_edges(np.append(scores, evidence.tested_score), 40)
+    both = np.append(scores, evidence.tested_score)
+    margin = 0.5 if np.allclose(both, both[0]) else 0  # Rounding alone leaves no room for bins.
+    edges = np.linspace(both.min() - margin, both.max() + margin, 41)
     ax.hist(scores, edges.tolist(), color=GREY, label="permuted labels")
     ax.axvline(evidence.tested_score, color=ORANGE, linewidth=2, label="real labels")
     ax.legend(frameon=False)
