@@ -132,6 +132,8 @@ def test_gaps_get_the_mean_beside_a_covariate_of_words(data):
         ("select voices.csv --weights 0", "none of them negative"),
         ("select voices.csv --search beam --within 2", "--within needs --search exhaustive"),
         ("select voices.csv --resamples 5 --criterion aic", "there is none with --criterion aic"),
+        ("select voices.csv --seed -1", "--seed: must be a whole number, 0 or more"),
+        ("evaluate voices.csv --folds 1", "--folds: must be a whole number, 2 or more"),
         ("select voices.csv --width 3", "--width needs --search beam"),
         ("select voices.csv --cv 3", "--cv needs --criterion logistic or"),
         ("select --demo --max-features 20 --criterion knn", "--search beam"),
@@ -139,6 +141,12 @@ def test_gaps_get_the_mean_beside_a_covariate_of_words(data):
 )
 def test_errors_take_one_line(error, line, words):
     assert words in error(line)
+
+
+@pytest.mark.parametrize(("flag", "value"), [("--weights", 1.5), ("--covariates", "north")])
+def test_a_gap_is_named_by_its_row_in_the_file(error, flag, value):
+    save(FRAME.assign(extra=[value] * 3 + [None] + [value] * (len(FRAME) - 4)))
+    assert "'extra' is missing in row 5." in error(f"select voices.csv {flag} extra")
 
 
 def test_a_cross_validated_criterion_fills_gaps_inside_its_folds(data):

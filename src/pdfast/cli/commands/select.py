@@ -80,9 +80,20 @@ def _with_columns(options: Namespace, table: Table) -> tuple[Table, dict[str, An
         keywords["feature_groups"] = [features(group, "together") for group in options.together]
     if options.weights is not None:
         weights = keywords["sample_weight"] = table.column(options.weights, "weights")
+        _refuse_gaps(weights, table)
         X = X.drop(columns=weights.name, errors="ignore")
     if options.covariates:
         columns = [table.column(name, "covariates") for name in options.covariates]
+        for column in columns:
+            if column.dtype.kind != "f":  # Numbers get their mean.
+                _refuse_gaps(column, table)
         keywords["covariates"] = [column.name for column in columns]
         X = pd.concat([X, *{c.name: c for c in columns if c.name not in X}.values()], axis=1)
     return replace(table, X=X), keywords
+
+
+def _refuse_gaps(column: pd.Series, table: Table) -> None:
+    """The library would name the row's position, which is not its number in the file."""
+    if column.hasnans:
+        row = table.rows[column.isna().argmax()]
+        raise ValueError(f"{column.name!r} is missing in row {row}. Fill it in, or remove the row.")

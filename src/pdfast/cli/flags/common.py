@@ -1,6 +1,7 @@
 """The options that most commands share."""
 
 from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
+from functools import partial
 from typing import Any, ClassVar
 
 
@@ -22,13 +23,24 @@ class TablePath(Destination):
     suffixes = (".csv", ".txt")
 
 
-def _count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise ArgumentTypeError(f"must be a whole number, 1 or more, not {text!r}")
+def _whole(least: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise ArgumentTypeError(f"must be a whole number, {least} or more, not {text!r}")
     return int(text)
 
 
-COUNT: dict[str, Any] = {"type": _count, "metavar": "N"}
+def at_least(least: int) -> dict[str, Any]:
+    """Return the keywords of an option that takes a whole number."""
+    return {"type": partial(_whole, least), "metavar": "N"}
+
+
+COUNT = at_least(1)
+JOBS: dict[str, Any] = {
+    "type": int,
+    "metavar": "N",
+    "default": -1,
+    "help": "cores to use (default: -1, for all)",
+}
 
 
 def given(options: Namespace, *names: str) -> dict[str, Any]:
@@ -58,6 +70,6 @@ def add_output(parser: ArgumentParser, *, csv: bool = True) -> None:
 
 def add_workers(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("where it runs").add_mutually_exclusive_group().add_argument
-    add("--jobs", type=int, metavar="N", default=-1, help="cores to use (default: -1, for all)")
+    add("--jobs", **JOBS)
     add("--workers", **COUNT, help="start a local Dask cluster, bound to loopback")
     add("--scheduler", metavar="ADDRESS", help="use this Dask cluster, as in tcp://host:8786")

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from pdfast.cli.flags.common import COUNT, add_output, add_workers
+from pdfast.cli.flags.common import COUNT, add_output, add_workers, at_least
 from pdfast.cli.flags.model import add_model, add_threshold
 from pdfast.cli.flags.table import FILE_OR_DEMO, add_source, add_table
 
@@ -28,7 +28,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 def _add_validation(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("the evaluation").add_argument
-    add("--folds", **COUNT, default=10, help="folds of whole subjects (default: 10)")
+    add("--folds", **at_least(2), default=10, help="folds of whole subjects (default: 10)")
     add("--repeats", **COUNT, default=1, help="times to deal the folds anew (default: 1)")
     add("--permutations", **COUNT, default=0, help="reruns on shuffled labels, for a p-value")
     add("--by", metavar="COLUMN", help="also report on each of its values (default: sex, if any)")

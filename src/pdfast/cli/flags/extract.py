@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser
 
-from pdfast.cli.flags.common import COUNT, Source, add_output
+from pdfast.cli.flags.common import COUNT, JOBS, Source, add_output
 
 SUMMARY = "turn recordings into a table"
 OPERANDS = "FOLDER --output TABLE.csv"
@@ -24,5 +24,5 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--pitch-floor", type=float, metavar="HZ", help="the lowest pitch (default: 75)")
     add("--pitch-ceiling", type=float, metavar="HZ", help="the highest pitch (default: 600)")
     add("--sample-rate", **COUNT, help="measure at this rate (default: the lowest among the files)")
-    add("--jobs", type=int, metavar="N", default=-1, help="cores to use (default: -1, for all)")
+    add("--jobs", **JOBS)
     add_output(parser)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pdfast.cli.flags.common import COUNT
+from pdfast.cli.flags.common import COUNT, at_least
 
 SEARCHES = ("exhaustive", "beam", "genetic")
 CROSS_VALIDATED = ("logistic", "knn", "naive_bayes", "linear", "ridge")
@@ -25,4 +25,4 @@ def add_method(group: Any, default_search: str, *, every_size: bool = False) -> 
     size = {"type": _count_or_all} if every_size else {}
     most = "the most features to select" + ', or "all" for every size' * every_size
     add("--max-features", **COUNT | size, help=most)
-    add("--seed", type=int, default=0, metavar="N", help="seeds every random step (default: 0)")
+    add("--seed", **at_least(0), default=0, help="seeds every random step (default: 0)")
