@@ -140,6 +140,9 @@ cdef bint try_without_ridge(
         before, expected = expected, forecast(self, family, &unused)
         settled = attempt and fabs(expected - before) < 1e-3
         note_sizes(self, family, True)
+        # A loss that keeps falling means classes all but separate, where halves are quicker.
+        if (attempt == 2 or expected < 0.85 * before) and not (thorough or self.pruner.single):
+            break
         spare = INFINITY if thorough else expected - limit
         if spare > 0:
             if prove_feasible(self, family, spare):

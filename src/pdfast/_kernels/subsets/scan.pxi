@@ -351,7 +351,7 @@ cdef bint scan_from(Scan* self, Bounder* state, int place) noexcept nogil:
     cdef real pivot, entry
     cdef real* halfway
     cdef Solved* solved
-    if place >= min(self.n_places, <int>SCAN_PLACES) - 1:
+    if place == self.n_places - 1:
         for target in range(state.n_targets):
             solved = self.solved + target
             solved.explained = solved.g_squares = 0
@@ -366,6 +366,8 @@ cdef bint scan_from(Scan* self, Bounder* state, int place) noexcept nogil:
         else:
             scan_last_place(self, state, place, state.n_targets)
         return self.credit > 0
+    if place >= SCAN_PLACES - 1:  # never, but the compiler cannot tell
+        return False
     for column in range(self.starts[place], self.starts[place + 1]):
         self.chosen[place], pivot = column, self.diagonal[column]
         self.chosen_rows[place] = gram_of(self, column)
