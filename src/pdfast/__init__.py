@@ -2,7 +2,7 @@
 
 import lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # The names are listed in __init__.pyi, where type checkers see them too. Each loads on first use:
 # scikit-learn alone takes longer to import than `pdfast --help` may.
