@@ -85,6 +85,29 @@ def test_weak_features_lose_nothing(seed):
         assert pruned.ranking.equals(everything.head(top))
 
 
+def alike_case(seed, n_columns):
+    """Every column measures one cause, so a fit on several beats every subset of them."""
+    rng = np.random.default_rng(seed)
+    cause = rng.normal(size=300)
+    X = cause[:, None] + rng.standard_t([30, 3][seed % 2], size=(300, n_columns))
+    return X, 5 * cause + rng.logistic(size=300) > [0, 0, 4][seed % 3], rng
+
+
+@pytest.mark.parametrize(("seed", "n_columns", "size"), [(0, 40, 3), (1, 40, 3), (2, 150, 2)])
+def test_features_that_are_alike_lose_nothing(seed, n_columns, size):
+    X, y, rng = alike_case(seed, n_columns)
+    options = [{}, {"sample_weight": rng.exponential(size=300)}, {"covariates": [7]}][seed]
+    everything = ranking_of_all(X, y, max_features=size, **options)
+    for top in (1, 30):
+        pruned = pdfast.exhaustive_select(X, y, max_features=size, top=top, **options)
+        assert pruned.ranking.equals(everything.head(top))
+
+
+def test_leaves_spare_the_fits_of_features_that_are_alike():
+    result = pdfast.exhaustive_select(*alike_case(0, 100)[:2], max_features=3, n_jobs=1)
+    assert result.n_fitted < result.n_subsets / 30
+
+
 def test_a_scan_spares_the_fits_of_noise():
     X, y = noise(300, 100)
     result = pdfast.exhaustive_select(X, y, min_features=3, max_features=3, n_jobs=1)

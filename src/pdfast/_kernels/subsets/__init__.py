@@ -3,8 +3,8 @@
 The walk (tree_walk.pyx) splits *families* of subsets and knows no loss. A criterion's `Bound` looks
 for a *certificate*, a lower bound on the loss that is linear in the subset, and pruning.pyx works
 out what that rules out. The proof of exactness is those two files and the ones that make
-certificates: logistic_dual.pxi and scan.pxi for classes, and the squares_* files for least squares.
-The files below only look for good dual points, and can cost time but never an answer.
+certificates: logistic_dual.pxi, scan.pxi and leaves.pxi for classes, and the squares_* files for
+least squares. The files below only look for good dual points, and can cost time, never an answer.
 
 narrow.pxi, anchors.pxi   A Newton fit on all of a family's columns, forecast from saved Hessians.
 no_ridge.pxi              The same under AIC, BIC and EBIC, where a dual point must have g = 0.

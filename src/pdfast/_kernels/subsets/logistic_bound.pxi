@@ -10,6 +10,7 @@ include "logistic_state.pxi"
 include "logistic_dual.pxi"
 include "anchors.pxi"
 include "columns.pxi"
+include "leaves.pxi"
 include "narrow.pxi"
 include "no_ridge.pxi"
 include "scan.pxi"
@@ -36,6 +37,7 @@ cdef class LogisticBound(Bound):
         Bounder state
         Wide wide
         Scan scan
+        Leaves leaves
 
     def __init__(
         self, *, const real[:, ::1] columns, const real[:, ::1] signs, const real[::1] weights,
@@ -79,6 +81,8 @@ cdef class LogisticBound(Bound):
             wide_allocate(&self.wide, state, arena)
         if ridge and references:
             scan_allocate(&self.scan, state, arena)
+            self.leaves.usable = state.n_targets == 1 and state.anchors.hessian != NULL
+            self.leaves.scale = 1
 
     cdef int examine(
         self, Family* family, Pruner* pruner, bint thorough, char* marks
@@ -96,7 +100,7 @@ cdef class LogisticBound(Bound):
         cdef bint scanning = share < SCAN_MAY_PAY and not thorough
         # Where scans pay, the wide bound only has to thin out the families too large for one.
         cdef bint thinning = share < SCAN_PAYS and (
-            count_subsets(&self.scan, &self.state, family) * self.state.n_targets > 2e5
+            count_subsets(pruner, family, self.scan.counts) * self.state.n_targets > 2e5
         )
         self.wide.growth = 1.4 if share < SCAN_PAYS else 0.55
         cdef bint wide = self.wide.handicap < INFINITY and pruner.n_fixed < N_SLOTS // 2 and (
@@ -109,7 +113,7 @@ cdef class LogisticBound(Bound):
             if wide and not pruner.single:
                 block = propose(&self.wide, &self.state, family, room, marks)
             elif not wide and family.n_columns <= self.capacity and self.wide.handicap > -INFINITY:
-                examine_narrow(&self.state, family, thorough)
+                examine_narrow(&self.state, &self.leaves, family, thorough)
         if family.hinted and block == FIXED and family.most:
             note_weights(&self.state, family)
         self.work += self.state.work

@@ -90,3 +90,21 @@ cdef int narrow_allocate(Bounder* self, Py_ssize_t capacity, Arena arena) except
     self.losses = <double*>arena.take(n_targets, sizeof(double))
     self.slopes = <const real**>arena.take(n_targets, sizeof(real*))
     return 0
+
+
+cdef inline bint one_per_set(const Bounder* self, const Family* family) noexcept nogil:
+    return family.n_sets == family.most and self.pruner.widest == 1 and self.ridge > 0
+
+
+cdef double count_subsets(
+    const Pruner* pruner, const Family* family, int* counts_out
+) noexcept nogil:
+    """Count each block's columns that are not dropped. Return the ways to take one of each set."""
+    cdef double n_subsets = 1
+    cdef int j
+    memset(counts_out, 0, (family.n_sets + 1) * sizeof(int))
+    for j in range(pruner.n_fixed + 1, family.n_columns):
+        counts_out[family.blocks[j]] += not pruner.dropped[j]
+    for j in range(1, family.n_sets + 1):
+        n_subsets *= counts_out[j]
+    return n_subsets

@@ -1,13 +1,9 @@
 # The narrow bound: a dual point from a Newton fit on all of a family's columns.
-# Needs logistic_dual.pxi and anchors.pxi.
+# Needs logistic_dual.pxi, anchors.pxi and leaves.pxi.
 #
 # When a subset takes one column from a set, the set gains only its largest g_j^2. The best r
 # then belongs to a fit with the penalty ridge (sum |b_j|)^2 / 2, which is far stronger than the
 # plain ridge. We approach it by giving column j the ridge  ridge / (its share of sum |b_j|).
-
-
-cdef inline bint one_per_set(const Bounder* self, const Family* family) noexcept nogil:
-    return family.n_sets == family.most and self.pruner.widest == 1 and self.ridge > 0
 
 
 cdef void note_sizes(const Bounder* self, Family* family, bint of_step) noexcept nogil:
@@ -162,10 +158,15 @@ cdef bint try_with_ridge(
     return False
 
 
-cdef void examine_narrow(Bounder* self, Family* family, bint thorough) noexcept nogil:
+cdef void examine_narrow(
+    Bounder* self, Leaves* leaves, Family* family, bint thorough
+) noexcept nogil:
     """Forecast the bound from the family's anchor, and try it if there is hope."""
     cdef Py_ssize_t target, j
-    cdef double expected, promised, shortfall
+    cdef double expected, promised, shortfall, n_leaves = count_leaves(leaves, self, family)
+    cdef bint ruled_out
+    if not thorough and try_leaves(leaves, self, family, n_leaves):
+        return
     for target in range(self.n_targets):
         self.models[target].n_columns = family.n_columns
         for j in range(family.n_columns):
@@ -192,7 +193,13 @@ cdef void examine_narrow(Bounder* self, Family* family, bint thorough) noexcept 
             note_sizes(self, family, True)
             return
     self.n_fits += self.n_targets
-    if (try_with_ridge if self.ridge else try_without_ridge)(self, family, expected, thorough):
+    if self.ridge:
+        ruled_out = try_with_ridge(self, family, expected, thorough)
+    else:
+        ruled_out = try_without_ridge(self, family, expected, thorough)
+    if n_leaves:
+        note_fit(leaves, ruled_out * n_leaves)
+    if ruled_out:
         self.optimism = max(self.optimism, 1.2 * shortfall)
     elif shortfall > 0:
         self.optimism *= 0.9

@@ -136,18 +136,6 @@ cdef inline real* gram_of(const Scan* self, int column) noexcept nogil:
     return self.model.hessian + column * self.model.cholesky.stride
 
 
-cdef double count_subsets(Scan* self, const Bounder* state, const Family* family) noexcept nogil:
-    """Count each set's columns that are not dropped, and return the ways to take one of each."""
-    cdef double n_subsets = 1
-    cdef int j
-    memset(self.counts, 0, sizeof(self.counts))
-    for j in range(state.pruner.n_fixed + 1, family.n_columns):
-        self.counts[family.blocks[j]] += not state.pruner.dropped[j]
-    for j in range(1, family.n_sets + 1):
-        n_subsets *= self.counts[j]
-    return n_subsets
-
-
 cdef void list_columns(Scan* self, const Bounder* state, const Family* family) noexcept nogil:
     """List the counted columns place by place, the largest set last."""
     cdef int n_fixed = state.pruner.n_fixed, largest = 1, count = 0, place, block, j
@@ -401,7 +389,7 @@ cdef double typical_share(Scan* self, Bounder* state, const Family* family) noex
 
 cdef bint scan(Scan* self, Bounder* state, Family* family) noexcept nogil:
     """Drop each column that is in no subset that may rank. Say whether the scan got that far."""
-    cdef double n_subsets = count_subsets(self, state, family)
+    cdef double n_subsets = count_subsets(state.pruner, family, self.counts)
     cdef int n_columns = state.pruner.n_fixed, j
     for j in range(family.n_sets + 1):
         n_columns += self.counts[j]
