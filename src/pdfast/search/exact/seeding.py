@@ -105,7 +105,9 @@ def fill_top_list(
                 if space.min_picks <= len(core) + 1 <= space.max_picks and core not in cores:
                     cores.add(core)
                     children, scores = _guess_children(scorer, bounding, space, core, cutoff)
-                    waiting, guesses = stack([waiting, children]), np.r_[guesses, scores]
+                    kept = np.argsort(-scores, kind="stable")[: found.top]
+                    waiting = stack([waiting, children[kept]])
+                    guesses = np.r_[guesses, scores[kept]]
                     heartbeat()
         order = np.argsort(-guesses, kind="stable")[: (guesses > cutoff).sum()]
         keys, first = np.unique(row_keys(space.columns(waiting[order])), return_index=True)
