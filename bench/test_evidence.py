@@ -33,6 +33,7 @@ def test_other_tables(race, data_folder, name):
     assert race(lambda: pdfast.assess(X, y, groups=groups, n_jobs=1), rounds=1).p_value == 0.001
 
 
+@pytest.mark.long
 def test_noise(race, istanbul):
     X, y, groups = istanbul
     noise = np.random.default_rng(0).normal(size=X.shape)

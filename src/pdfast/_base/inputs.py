@@ -44,7 +44,7 @@ def is_plain_frame(X: Any) -> bool:
 def column_names(table: Matrix) -> tuple[str, ...]:
     """Return a table's column names as text; x0, x1, ... for an array."""
     if isinstance(table, pd.DataFrame):
-        return tuple(map(str, table.columns))
+        return tuple(map(str, table.columns.tolist()))
     return tuple(f"x{j}" for j in range(table.shape[1]))
 
 
@@ -57,7 +57,7 @@ def check_features(
     if isinstance(table, np.ndarray) and table.dtype.kind in "biuf":
         values = np.array(table, dtype=np.float64, order="C")
     else:
-        values = _numbers(pd.DataFrame(table), names)
+        values = _numbers(table if isinstance(table, pd.DataFrame) else pd.DataFrame(table), names)
     if (bad := np.isinf(values) if allow_gaps else ~np.isfinite(values)).any():
         column, row = np.argwhere(bad.T)[0]
         fault, remedy = "an infinite value", "replace the value"

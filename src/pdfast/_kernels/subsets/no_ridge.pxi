@@ -8,7 +8,7 @@
 # Every model here is expanded around 0: `miss` holds the offsets, and `step` the coefficients.
 
 cdef enum:
-    PIN_ROUNDS = 6
+    PIN_ROUNDS = 10
 
 
 cdef double pin_row(Logistic* model, Py_ssize_t row, real* slopes, real edge) noexcept nogil:
@@ -79,7 +79,7 @@ cdef double draw_lines(Bounder* self, Py_ssize_t target) noexcept nogil:
     cdef Logistic* model = self.models + target
     cdef Py_ssize_t row = 0
     cdef vec sign, weight, margin, near, offset, miss, slope, loss, far = splat(1e300)
-    cdef vec reached = splat(0), constant = splat(0), zero = splat(0), sure = splat(1e-3)
+    cdef vec reached = splat(0), constant = splat(0), zero = splat(0), sure = splat(3e-4)
     combine(model.columns, model.step, model.n_columns, model.n_rows, self.predictors)
     while row < model.n_rows:
         sign, weight = load(model.sign + row), load(model.weight + row)
@@ -140,8 +140,8 @@ cdef bint try_without_ridge(
         before, expected = expected, forecast(self, family, &unused)
         settled = attempt and fabs(expected - before) < 1e-3
         note_sizes(self, family, True)
-        # A loss that keeps falling means classes all but separate, where halves are quicker.
-        if (attempt == 2 or expected < 0.85 * before) and not (thorough or self.pruner.single):
+        # Halves are quicker than a second try, or a loss that falls as classes all but separate.
+        if (attempt or expected < 0.85 * before) and not (thorough or self.pruner.single):
             break
         spare = INFINITY if thorough else expected - limit
         if spare > 0:

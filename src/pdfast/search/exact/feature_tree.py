@@ -52,7 +52,7 @@ def _distances(correlations: NDArray, effects: NDArray) -> NDArray:
     step = np.square(effects).sum() / ((effects * moves).sum() + 1e-30)
     both = np.hstack([effects, effects - step * moves])
     squares = np.square(both).sum(axis=1)
-    contrasts = np.einsum("jt,kt->jk", -2 * both, both)
+    contrasts = np.einsum("tj,tk->jk", *np.array([-2 * both.T, both.T], order="C"))
     contrasts *= np.sign(correlations)
     contrasts += squares
     contrasts += squares[:, None]
