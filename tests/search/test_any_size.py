@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 
 import pdfast
 from pdfast.criteria import LDEFS
+from pdfast.criteria.likelihood.scorer import LikelihoodScorer
 from pdfast.search.exact.families import Families
 from tests.search.helpers import noise, planted
 
@@ -50,6 +51,18 @@ def test_an_automatic_size_allows_for_rows_and_classes(n_rows, n_classes, kind, 
     signals = {"alike": X.mean(axis=1), "planted": X[:, :3].sum(axis=1)}
     y = signals[kind] > 0 if kind in signals else np.arange(n_rows) % n_classes
     assert pdfast.exhaustive_select(X, y, callback=lambda _: True).max_features == size
+
+
+@pytest.mark.parametrize("length", [{"top": 100_000}, {"within": 1e4}])
+def test_a_long_list_is_not_filled_to_choose_the_size(monkeypatch, length):
+    sizes, score = [], LikelihoodScorer.score
+    monkeypatch.setattr(
+        LikelihoodScorer, "score", lambda *call: sizes.append(call[1].shape[1]) or score(*call)
+    )
+    X, y = planted(n_rows=40, n_columns=200)
+    assert pdfast.exhaustive_select(X, y).max_features == 200
+    assert pdfast.exhaustive_select(X, y, time_limit=0.2, **length).max_features == 4
+    assert max(sizes) < 20
 
 
 def test_the_gap_closes_and_is_shown(istanbul, capsys):

@@ -12,7 +12,7 @@ import numpy as np
 from pdfast.criteria.base import Bounding, Scorer, to_batch
 from pdfast.search.exact.bounded import BoundedSearch
 from pdfast.search.exact.feature_tree import balanced_tree
-from pdfast.search.exact.seeding import seed_top_list
+from pdfast.search.exact.seeding import MOST_REFITTED, seed_top_list
 from pdfast.search.space import Space
 from pdfast.search.top_list import TopList
 
@@ -71,13 +71,18 @@ def every_size_is_cheap(scorer: Scorer, space: Space, top: TopList) -> bool:
     if bounding.n_rows * twin.fits_per_subset * min(n_units, FEW_UNITS) > MOST_CELLS:
         return False
     search = BoundedSearch(twin, bounding, space, balanced_tree(n_units), to_batch([]))
-    ceiling, found = search.ceiling(), TopList(max(top.top, 10), False, top.within)
+    # A seed cannot fill a long list, whose search is about as many times dearer as it is longer.
+    length = max(top.top, 10) if top.within == math.inf else 10
+    ceiling, found = search.ceiling(), TopList(min(length, MOST_REFITTED), False)
     many = n_units > FEW_UNITS
     if many and not _soon_reaches(twin, space, ceiling - HOPELESS_GAP):
         return False
     _seed(twin, bounding, space, found, many)
-    gap = ceiling - found.cutoffs(0)[0]
-    return _families_needed(search, ceiling, gap) <= min(3000 + 8 * n_units, 60_000)
+    cutoff = found.cutoffs(0)[0]
+    if top.within < math.inf:
+        cutoff = found.entries[1].max(initial=-math.inf) - top.within
+    n_families = _families_needed(search, ceiling, ceiling - cutoff) * length / found.top
+    return n_families <= min(3000 + 8 * n_units, 60_000)
 
 
 def _seed(scorer: Scorer, bounding: Bounding, space: Space, found: TopList, many: bool) -> None:
