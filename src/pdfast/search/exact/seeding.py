@@ -104,10 +104,10 @@ def fill_top_list(
             for core in [picks, *combinations(picks, max(0, len(picks) - 1))]:
                 if space.min_picks <= len(core) + 1 <= space.max_picks and core not in cores:
                     cores.add(core)
-                    children, scores = _guess_children(scorer, bounding, space, core, cutoff)
-                    kept = np.argsort(-scores, kind="stable")[: found.top]
-                    waiting = stack([waiting, children[kept]])
-                    guesses = np.r_[guesses, scores[kept]]
+                    children, scores = _guess_children(
+                        scorer, bounding, space, core, cutoff, found.top
+                    )
+                    waiting, guesses = stack([waiting, children]), np.r_[guesses, scores]
                     heartbeat()
         order = np.argsort(-guesses, kind="stable")[: (guesses > cutoff).sum()]
         keys, first = np.unique(row_keys(space.columns(waiting[order])), return_index=True)
@@ -130,9 +130,9 @@ def fill_top_list(
 
 
 def _guess_children(
-    scorer: Scorer, bounding: Bounding, space: Space, core: Subset, cutoff: float
+    scorer: Scorer, bounding: Bounding, space: Space, core: Subset, cutoff: float, most: int
 ) -> tuple[Batch, NDArray[np.float64]]:
-    """Return the core with each unit whose hint lifts it past the cut-off, and those guesses."""
+    """Return the core with the best units whose hints lift it past the cut-off, and the guesses."""
     columns = space.columns_of(core)
     hints = scorer.addition_hints(columns)
     assert hints is not None
@@ -140,6 +140,7 @@ def _guess_children(
     scores += scorer.score(to_batch([columns]))[0]
     scores[list(core)] = -np.inf
     units = np.flatnonzero(scores > cutoff)
+    units = units[np.argsort(-scores[units], kind="stable")[:most]]
     return sort_rows(np.column_stack([np.tile(core, (len(units), 1)), units])), scores[units]
 
 
